@@ -1,0 +1,7 @@
+"""What station, HQ and workshop share: settings, media, bundles, engines and messages."""
+
+import os
+
+# These libraries report usage unless told otherwise before their import. Every part imports this package first.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

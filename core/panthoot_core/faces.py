@@ -1,0 +1,71 @@
+"""Finding ape faces: a zoom on each body, since a face is too small to see in the whole frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from panthoot_core.boxes import WHOLE_FRAME, Box, Detection, Size, containment
+from panthoot_core.models import Detector
+from panthoot_core.pictures import Picture, cut, to_jpeg
+from panthoot_core.suppression import suppress
+
+MIN_BODY_PIXELS = 56
+MIN_FACE_PIXELS = 20
+"""Longer sides. A smaller face cannot be told from a patch of fur, let alone identified."""
+
+ZOOM = 1.2
+"""The zoom's side over the body's longer side; the margin catches a head that the body's box cuts off."""
+
+HEAD = 1.2
+"""A face box runs from brow to chin. The embedder sees this much more, with the ears, as in the C-Tai crops."""
+
+CROP_PIXELS = 224
+
+STORED_PIXELS = 160
+STORED_QUALITY = 80
+"""HQ's copy of a face, which a later embedder has to work from. docs/individuals.md gives what it costs."""
+
+WITHIN_BODY = 0.5
+"""The share of a face that must lie inside a body to belong to it."""
+
+
+def find_faces(
+    picture: Picture, apes: Sequence[Box], people: Sequence[Box], detector: Detector
+) -> list[Detection]:
+    """The faces on these apes, best first, less any that could be a person's."""
+    zooms = [
+        box.squared(picture.size, ZOOM) for box in apes if box.longer_side(picture.size) >= MIN_BODY_PIXELS
+    ]
+    found = detector.detect([cut(picture, zoom, max(detector.entry.size)) for zoom in zooms])
+    rows = [
+        (*face.box.placed_in(zoom), face.score)
+        for zoom, faces in zip(zooms, found, strict=True)
+        for face in faces
+    ]
+    # Zooms overlap, so one face can turn up in several.
+    faces = suppress(
+        np.array(rows, np.float32).reshape(-1, 5), detector.entry.kinds, detector.entry.keep_score
+    )
+    return [
+        face
+        for face in faces
+        if face.box.longer_side(picture.size) >= MIN_FACE_PIXELS
+        and _within(face.box, apes)
+        and not _within(face.box, people)
+    ]
+
+
+def head_crop(picture: Picture, face: Box) -> Picture:
+    return cut(picture, face.squared(picture.size, HEAD), CROP_PIXELS)
+
+
+def head_pixels(face: Box, size: Size) -> int:
+    return round(face.longer_side(size) * HEAD)
+
+
+def stored_jpeg(crop: Picture) -> bytes:
+    return to_jpeg(cut(crop, WHOLE_FRAME, STORED_PIXELS), STORED_QUALITY)
+
+
+def _within(face: Box, bodies: Sequence[Box]) -> bool:
+    return bool((containment([face], bodies) >= WITHIN_BODY).any())

@@ -1,0 +1,133 @@
+"""The MQTT connection that station and HQ each hold, and its topics."""
+
+import logging
+import ssl
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from panthoot_core.errors import PanthootError
+from panthoot_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+ANY_STATION = "+"
+
+CONNECT_SECONDS = 30
+"""paho's five are too few for a satellite link."""
+
+
+@dataclass(frozen=True)
+class Broker:
+    host: str
+    port: int
+    tls: bool = False
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    authority: Path | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        url = urlsplit(settings.broker)
+        tls = url.scheme == "mqtts"
+        password = settings.broker_password.get_secret_value() if settings.broker_password else None
+        port = url.port or (8883 if tls else 1883)
+        return cls(str(url.hostname), port, tls, settings.broker_username, password, settings.broker_ca)
+
+
+def topic(station: str, channel: str) -> str:
+    return f"panthoot/v1/{station}/{channel}"
+
+
+class Link:
+    """Connects in the background, for ever, and subscribes again each time. Callbacks run on its own thread.
+
+    Sessions are clean: the outbox and HQ's receipts do the remembering, whatever the broker keeps.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        client_id: str,
+        subscriptions: Sequence[str],
+        on_message: Callable[[str, str, bytes], None],
+        on_ready: Callable[[], None] = lambda: None,
+        on_sent: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """`on_message` gets station, channel and payload; `on_sent` gets the number that `publish` returned."""
+        self.ready = False
+        self._broker = broker
+        self._subscriptions = subscriptions
+        self._on_message = on_message
+        self._on_ready = on_ready
+        self._complaint = ""
+
+        client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
+        client.connect_timeout = CONNECT_SECONDS
+        client.reconnect_delay_set(1, 30)
+        client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            try:
+                client.tls_set_context(ssl.create_default_context(cafile=broker.authority))
+            except OSError as error:
+                raise PanthootError(
+                    f"broker_ca: cannot read a certificate from {broker.authority}: {error}"
+                ) from error
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason)
+        client.on_connect_fail = lambda *_: self._complain(
+            "cannot be reached, or its certificate is not trusted"
+        )
+        client.on_disconnect = lambda *_: setattr(self, "ready", False)
+        client.on_subscribe = lambda _client, _data, _number, reasons, _properties: self._subscribed(reasons)
+        client.on_message = lambda _client, _data, message: self._received(message)
+        client.on_publish = lambda _client, _data, number, _reason, _properties: on_sent(number)
+
+    def __enter__(self) -> Self:
+        self._client.connect_async(self._broker.host, self._broker.port)
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, station: str, channel: str, payload: bytes) -> int:
+        """Queue a message at QoS 1. paho keeps it, across reconnections, until the broker acknowledges it."""
+        return self._client.publish(topic(station, channel), payload, qos=1).mid
+
+    def _connected(self, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            self._complain(f"refused the connection ({reason}); check broker_username and broker_password")
+        else:
+            self._client.subscribe([(name, 1) for name in self._subscriptions])
+
+    def _subscribed(self, reasons: list[ReasonCode]) -> None:
+        if any(reason.is_failure for reason in reasons):
+            self._complain(f"does not allow reading {', '.join(self._subscriptions)}; check its access list")
+            return
+        if self._complaint:
+            log.info("Connected to the broker at %s:%d", self._broker.host, self._broker.port)
+        self.ready, self._complaint = True, ""
+        self._on_ready()
+
+    def _received(self, message: MQTTMessage) -> None:
+        try:
+            *_, station, channel = message.topic.split("/")
+            self._on_message(station, channel, message.payload)
+        except Exception:  # it would end paho's thread, and with it the link
+            log.exception(
+                "Cannot handle a message on %s; without a receipt, it will be sent again", message.topic
+            )
+
+    def _complain(self, complaint: str) -> None:
+        if complaint != self._complaint:
+            log.warning(
+                "The broker at %s:%d %s. Still trying.", self._broker.host, self._broker.port, complaint
+            )
+        self._complaint = complaint

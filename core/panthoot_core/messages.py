@@ -1,0 +1,185 @@
+"""What stations and HQ say to each other. docs/protocol.md describes every field."""
+
+import hashlib
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+
+import msgpack
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    NaiveDatetime,
+    ValidationError,
+    field_serializer,
+    model_validator,
+)
+
+from panthoot_core.boxes import Box
+from panthoot_core.errors import PanthootError, summarise
+from panthoot_core.media.capture_time import TimeSource
+
+MAX_MESSAGE_BYTES = 1_900_000
+"""Mosquitto disconnects a client whose packet is over 2,000,000 bytes."""
+
+MAX_TRACKS = 1000
+"""Tracks and face tracks in one report together; with MAX_BOXES, that keeps it under MAX_MESSAGE_BYTES."""
+MAX_BOXES = 8000
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "")  # PostgreSQL refuses NUL
+
+
+def _has_direction(vector: bytes) -> bytes:
+    if not any(vector):
+        raise ValueError("an embedding cannot be empty or zero")
+    return vector
+
+
+Name = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
+Text = Annotated[str, Field(max_length=20_000), AfterValidator(_storable)]
+MediaId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Score = Annotated[float, Field(ge=0, le=1)]
+Vector = Annotated[bytes, Field(strict=True, max_length=4096), AfterValidator(_has_direction)]
+
+Kind = Literal["animal", "person", "vehicle"]
+Status = Literal["ok", "partial", "unreadable"]
+
+
+class BadMessageError(PanthootError):
+    pass
+
+
+class _Part(BaseModel, frozen=True, allow_inf_nan=False):
+    pass
+
+
+class Message(_Part, frozen=True):
+    channel: ClassVar[str]
+    """The last level of the topic."""
+
+    def encode(self) -> bytes:
+        return bytes(msgpack.packb(self.model_dump(exclude_defaults=True), use_single_float=True))
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        if len(payload) > MAX_MESSAGE_BYTES:
+            raise BadMessageError(
+                f"a message of {len(payload)} bytes is over the limit of {MAX_MESSAGE_BYTES}"
+            )
+        try:
+            return cls.model_validate(msgpack.unpackb(payload))
+        except ValidationError as error:
+            raise BadMessageError(f"not a valid {cls.channel}: {summarise(error)}") from error
+        except (ValueError, TypeError, msgpack.UnpackException) as error:
+            raise BadMessageError(f"not msgpack: {error}") from error
+
+
+class Observation(NamedTuple):
+    t: float
+    box: Box
+    score: Score
+
+
+class FaceCrop(_Part, frozen=True):
+    t: float
+    quality: Score
+    pixels: Count
+    """Its side in the original frame."""
+    vector: Vector
+
+
+class FaceTrack(_Part, frozen=True):
+    boxes: tuple[Observation, ...] = Field(min_length=1)
+    crops: tuple[FaceCrop, ...] = Field(min_length=1, max_length=16)
+
+
+class Track(_Part, frozen=True):
+    kind: Kind
+    score: Score
+    label: Name
+    label_score: Score
+    boxes: tuple[Observation, ...] = Field(min_length=1)
+    species_vector: Vector | None = None
+    face_tracks: tuple[FaceTrack, ...] = ()
+    """The first is taken for the animal's own. Others may be fragments of it, or a carried infant's."""
+
+
+class Findings(_Part, frozen=True):
+    """What analysing one file gives."""
+
+    status: Status
+    error: Text | None = None
+    width: Count | None = None
+    height: Count | None = None
+    duration: float = 0.0
+    captured_at: NaiveDatetime | None = None
+    time_source: TimeSource | None = None
+    time_is_guess: bool = False
+    bundle: Name
+    face_space: Name | None = None
+    species_space: Name | None = None
+    tracks: tuple[Track, ...] = Field((), max_length=MAX_TRACKS)
+
+    @field_serializer("captured_at", when_used="unless-none")
+    def _as_text(self, at: NaiveDatetime) -> str:
+        return at.isoformat(timespec="seconds")
+
+    @model_validator(mode="after")
+    def _names_its_spaces(self) -> Self:
+        faces = {
+            len(crop.vector) for track in self.tracks for face in track.face_tracks for crop in face.crops
+        }
+        species = {len(track.species_vector) for track in self.tracks if track.species_vector}
+        if (
+            (faces and not self.face_space)
+            or (species and not self.species_space)
+            or max(len(faces), len(species)) > 1
+        ):
+            raise ValueError("embeddings need the name of their space, and one length in it")
+        return self
+
+
+class Report(Message, frozen=True):
+    channel = "report"
+
+    media: MediaId
+    revision: Count
+    path: Text
+    camera: Name | None = None
+    replaces: MediaId | None = None
+    """Media that turned out to be an unfinished copy of this file."""
+    findings: Findings
+
+
+class PictureMessage(Message, frozen=True):
+    channel = "picture"
+
+    media: MediaId
+    revision: Count
+    track: Count
+    face_track: Count | None = None
+    """Without it, the picture shows the whole animal, person or vehicle."""
+    jpeg: bytes = Field(strict=True, max_length=200_000)
+
+
+class Receipt(Message, frozen=True):
+    channel = "receipt"
+
+    message: bytes = Field(strict=True)
+    refusal: Text | None = None
+    """Why HQ will never accept the message. Without it, the message is stored."""
+
+
+class PictureRequest(Message, frozen=True):
+    """HQ lacks face pictures of these media."""
+
+    channel = "request"
+
+    media: tuple[MediaId, ...] = Field(max_length=1000)
+
+
+def message_id(payload: bytes) -> bytes:
+    """Taken from the bytes, so that HQ can answer even a message that it cannot read."""
+    return hashlib.sha256(payload).digest()[:16]

@@ -1,0 +1,75 @@
+"""Cutting, fitting, blurring, drawing and compressing RGB pictures."""
+
+import io
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from panthoot_core.boxes import WHOLE_FRAME, Box, Size
+
+Picture = Image.Image
+Pixels = NDArray[np.uint8]
+
+PADDING = (114, 114, 114)
+
+BLUR_CELLS = 6
+"""A blurred region keeps this many cells of colour along its longer side: posture shows, a face does not."""
+
+COLOURS = {"animal": "#ffd21f", "person": "#ff4f4f", "vehicle": "#4fb4ff", "face": "#3dff8b"}
+
+
+def cut(picture: Picture, box: Box, max_side: int) -> Picture:
+    """A region of the picture, scaled down if its longer side is over `max_side` pixels."""
+    box = box.clipped()
+    scale = min(1.0, max_side / max(box.longer_side(picture.size), 1.0))
+    left, top, right, bottom = box.corners(picture.size)
+    size = max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+    source = left, top, min(right, picture.width), min(bottom, picture.height)
+    return picture.resize(size, Image.Resampling.BICUBIC, source, reducing_gap=3.0)
+
+
+def fit(picture: Picture, size: Size, max_stretch: float) -> tuple[Pixels, Box]:
+    """A model's input, and where in it the picture lies.
+
+    The aspect ratio changes by `max_stretch` at most; what is still missing is padded right and below.
+    """
+    wider = (picture.width / picture.height) / (size[0] / size[1])
+    width = max(1, round(size[0] * min(1.0, wider * max_stretch)))
+    height = max(1, round(size[1] * min(1.0, max_stretch / wider)))
+    canvas = Image.new("RGB", size, PADDING)
+    canvas.paste(picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3.0))
+    return np.asarray(canvas), Box(0.0, 0.0, width / size[0], height / size[1])
+
+
+def blur(picture: Picture, boxes: Iterable[Box] = (WHOLE_FRAME,)) -> Picture:
+    """A copy in which the detail of these regions is discarded, so that no filter can bring it back."""
+    blurred = picture.copy()
+    for box in boxes:
+        left, top, right, bottom = map(round, box.clipped().corners(picture.size))
+        if right > left and bottom > top:
+            cells = cut(picture, box, BLUR_CELLS)
+            blurred.paste(cells.resize((right - left, bottom - top), Image.Resampling.BICUBIC), (left, top))
+    return blurred
+
+
+def outline(picture: Picture, box: Box, kind: str, caption: str = "") -> None:
+    """Draw a captioned box onto the picture, in its kind's colour."""
+    pen = ImageDraw.Draw(picture)
+    colour = COLOURS.get(kind, "#c8c8c8")
+    corners = box.corners(picture.size)
+    pen.rectangle(corners, outline=colour, width=max(1, round(picture.width / 480)))
+    font_size = max(11, picture.width // 55)
+    position = corners[0] + 2, max(0.0, corners[1] - font_size - 3)
+    pen.text(position, caption, colour, font_size=font_size, stroke_width=1, stroke_fill="black")
+
+
+def from_jpeg(jpeg: bytes) -> Picture:
+    return Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB")
+
+
+def to_jpeg(picture: Picture, quality: int) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=quality, optimize=True)
+    return buffer.getvalue()

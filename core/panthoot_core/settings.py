@@ -1,0 +1,127 @@
+"""Settings, from options, then `PANTHOOT_*` variables, then one TOML file."""
+
+import os
+import re
+import socket
+import tomllib
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from platformdirs import user_config_path, user_data_path
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from panthoot_core.errors import PanthootError, summarise
+
+STATION_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+"""It is a level of every topic."""
+
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _host_name() -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).lstrip("-")[:64] or "station"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PANTHOOT_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    data: UserPath = user_data_path("panthoot") / "data"
+    """The folder of the station's and HQ's databases."""
+    bundle: UserPath | None = None
+    """A bundle to use in place of the starter."""
+    starter: UserPath = user_data_path("panthoot") / "starter"
+    """Where the starter bundle is kept once fetched."""
+    arithmetic: Literal["fastest", "fp32"] = "fastest"
+    """`fp32` stops the engine from computing in 16 bits on a CPU that can."""
+
+    station: str = Field(default_factory=_host_name, pattern=STATION_NAME)
+    """This station's name, unique among those of one HQ. The default is the host name."""
+    sample_seconds: float = Field(1.0, ge=0.01, le=10)
+    """The time between the detector's looks at a clip. Shorter follows fast animals better, and costs more."""
+    settle_seconds: float = Field(1.0, ge=0, le=3600)
+    """How long a file must stay unchanged to count as complete."""
+    scan_seconds: float = Field(30.0, ge=0.1, le=86_400)
+    """The time between scans of the inbox, which find files on network shares and newly mounted cards."""
+
+    broker: str = "mqtt://127.0.0.1:1883"
+    """The broker of `agent run` and `hq serve`. Any but this machine's needs `mqtts://`."""
+    broker_username: str | None = None
+    """The account at the broker."""
+    broker_password: SecretStr | None = None
+    """That account's password."""
+    broker_ca: UserPath | None = None
+    """The certificate authority that signed the broker's certificate, if the system does not know it."""
+
+    host: str = "127.0.0.1"
+    """The address on which HQ serves its pages."""
+    port: int = Field(8000, ge=0, le=65_535)
+    """The port of HQ's pages; 0 picks a free one."""
+    database: SecretStr | None = None
+    """A `postgresql://` URL for HQ's store, in place of SQLite in the data folder."""
+    matcher: Literal["fitted", "knn"] = "fitted"
+    """How faces are matched: by a metric fitted to the gallery, or by the plain weighted k-NN baseline."""
+
+    @field_validator("database")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"postgres(ql)?(\+psycopg)?://", url.get_secret_value()):
+            raise ValueError("must look like postgresql://user:password@host/name")
+        return url
+
+    @field_validator("broker")
+    @classmethod
+    def _is_private(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or parts.username or parts.port == 0:
+            raise ValueError("must look like mqtts://host:8883, with the account in broker_username")
+        if parts.scheme == "mqtt" and not is_loopback(parts.hostname):
+            raise ValueError("a broker on another machine needs TLS, so start it with mqtts://")
+        return url
+
+    def private_data(self) -> Path:
+        """The data folder, created if need be for this user alone."""
+        self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.data
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def load_settings(config: Path | None = None, **options: object) -> Settings:
+    """Options that are None were not given."""
+    named = config or os.environ.get("PANTHOOT_CONFIG")
+    path = Path(named or user_config_path("panthoot") / "panthoot.toml")
+    from_file = _read_file(path) if named or path.exists() else {}
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(**{**from_file, **EnvSettingsSource(Settings)(), **given})
+    except ValidationError as error:
+        raise PanthootError(
+            f"Bad setting {summarise(error)}. Check options, PANTHOOT_* variables and {path}."
+        ) from error
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise PanthootError(f"Cannot read the settings in {path}: {error}") from error
+    settings = {name.lower().replace("-", "_"): value for name, value in written.items()}
+    if unknown := settings.keys() - Settings.model_fields.keys():
+        raise PanthootError(
+            f"{path}: there is no setting {min(unknown)!r}. There are: {', '.join(Settings.model_fields)}."
+        )
+    # A service starts in any folder, so a relative path is taken from the file's own.
+    paths = {
+        name for name in ("data", "bundle", "starter", "broker_ca") if isinstance(settings.get(name), str)
+    }
+    return settings | {name: path.parent / Path(settings[name]).expanduser() for name in paths}
