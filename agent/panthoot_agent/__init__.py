@@ -1,0 +1,1 @@
+"""The field station: inbox, analysis, ledger and uplink."""

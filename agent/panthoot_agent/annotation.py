@@ -1,0 +1,64 @@
+"""A file's tracks, drawn on the frames that the detector looked at."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import count
+from pathlib import Path
+
+import av
+
+from panthoot_core.boxes import WHOLE_FRAME, Box
+from panthoot_core.media import Frame, open_media
+from panthoot_core.messages import Findings
+from panthoot_core.pictures import cut, outline
+
+MAX_SIDE = 1280
+
+_MILLISECOND = Fraction(1, 1000)
+
+
+def write_annotated(path: Path, findings: Findings, interval: float, folder: Path) -> Path:
+    """A JPEG for a photo and an MP4 for a clip, under a name that nothing in the folder has."""
+    folder.mkdir(parents=True, exist_ok=True)
+    suffix = ".mp4" if findings.duration else ".jpg"
+    names = (
+        folder / f"{path.stem}.tracks{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1)
+    )
+    target = next(name for name in names if not name.exists())
+    frames = _drawn(path, findings, interval)
+    if findings.duration:
+        _write_clip(frames, target, interval)
+    else:
+        next(frames).picture.save(target, quality=90)
+    return target
+
+
+def _drawn(path: Path, findings: Findings, interval: float) -> Iterator[Frame]:
+    marks: dict[float, list[tuple[Box, str, str]]] = defaultdict(list)
+    for number, track in enumerate(findings.tracks, 1):
+        for t, box, score in track.boxes:
+            marks[t].append((box, track.kind, f"{number} {track.label} {score:.2f}"))
+        for t, box, score in (box for face in track.face_tracks for box in face.boxes):
+            marks[t].append((box, "face", f"{number} face {score:.2f}"))
+    with open_media(path, interval) as media:
+        for t, picture in media.frames:
+            drawn = cut(picture, WHOLE_FRAME, MAX_SIDE)
+            for mark in marks[t]:
+                outline(drawn, *mark)
+            yield Frame(t, drawn)
+
+
+def _write_clip(frames: Iterator[Frame], target: Path, interval: float) -> None:
+    with av.open(str(target.absolute()), "w") as container:
+        stream = container.add_stream(
+            "h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"}
+        )
+        stream.codec_context.time_base = _MILLISECOND
+        for number, (t, picture) in enumerate(frames):
+            if number == 0:  # H.264 needs even sides
+                stream.width, stream.height = (side + side % 2 for side in picture.size)
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts, frame.time_base = round(t / _MILLISECOND), _MILLISECOND
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

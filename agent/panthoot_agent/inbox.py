@@ -1,0 +1,149 @@
+"""The inbox: which files are there, and which of them are complete."""
+
+import logging
+import os
+import queue
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from watchdog.events import (
+    DirCreatedEvent,
+    DirMovedEvent,
+    FileClosedEvent,
+    FileCreatedEvent,
+    FileModifiedEvent,
+    FileMovedEvent,
+    FileSystemEvent,
+    FileSystemEventHandler,
+)
+from watchdog.observers import Observer
+
+from panthoot_core.media.files import find_media, is_media
+
+log = logging.getLogger(__name__)
+
+STALLED_SECONDS = 60.0
+"""How long a file that its writer still holds open must stay unchanged."""
+
+EMPTY_SECONDS = 5.0
+"""Some uploaders create a file well before they fill it."""
+
+_WATCHED = [
+    FileCreatedEvent,
+    FileModifiedEvent,
+    FileClosedEvent,
+    FileMovedEvent,
+    DirCreatedEvent,
+    DirMovedEvent,
+]
+
+
+class Signature(NamedTuple):
+    """Changes whenever a file does. The change time tells apart two cards' files of one name, size and date."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@dataclass
+class _Candidate:
+    signature: Signature | None = None
+    since: float = 0.0
+    being_written: bool = False
+
+
+class Inbox(FileSystemEventHandler):
+    """Events are only hints, as shares and newly mounted cards give none; scans and signatures decide."""
+
+    def __init__(
+        self,
+        folder: Path,
+        is_done: Callable[[Path, Signature], bool],
+        settle_seconds: float,
+        scan_seconds: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.folder = folder
+        self._is_done = is_done
+        self._settle_seconds = settle_seconds
+        self._scan_seconds = scan_seconds
+        self._clock = clock
+        self._events: queue.SimpleQueue[FileSystemEvent] = queue.SimpleQueue()
+        self._candidates: dict[Path, _Candidate] = {}
+        self._next_scan = clock()
+        self._observer = Observer()
+
+    def __enter__(self) -> Self:
+        try:
+            self._observer.schedule(self, str(self.folder), recursive=True, event_filter=_WATCHED)
+            self._observer.start()
+        except OSError as error:
+            log.warning(
+                "Cannot watch %s (%s); scanning it every %g s instead", self.folder, error, self._scan_seconds
+            )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._observer.stop()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        self._events.put(event)  # nothing more here: an exception would end watchdog's thread
+
+    @property
+    def waiting(self) -> int:
+        return len(self._candidates)
+
+    def complete_files(self) -> Iterator[tuple[Path, Signature]]:
+        """The files that have stopped changing since an earlier call, each checked just before it is yielded."""
+        self._take_events()
+        if self._clock() >= self._next_scan:
+            self._scan()
+        for path in [path for path in list(self._candidates) if self._has_settled(path)]:
+            self._take_events()
+            if self._has_settled(path) and (signature := self._candidates.pop(path).signature):
+                yield path, signature
+
+    def _take_events(self) -> None:
+        while not self._events.empty():
+            event = self._events.get()
+            path = Path(os.fsdecode(event.dest_path or event.src_path))
+            if event.is_directory:  # files may have landed in it before it was watched
+                for found in find_media(path):
+                    self._notice(found)
+            elif candidate := self._notice(path):
+                # Only Linux reports closing, and a file that was moved in is never closed.
+                candidate.being_written = isinstance(event, FileModifiedEvent) and sys.platform == "linux"
+
+    def _notice(self, path: Path) -> _Candidate | None:
+        if path.is_relative_to(self.folder) and is_media(path.relative_to(self.folder)):
+            return self._candidates.setdefault(path, _Candidate())
+        return None
+
+    def _scan(self) -> None:
+        for path in find_media(self.folder):
+            if (signature := Signature.of(path)) and not self._is_done(path, signature):
+                self._notice(path)
+        self._next_scan = self._clock() + self._scan_seconds
+
+    def _has_settled(self, path: Path) -> bool:
+        candidate, signature = self._candidates[path], Signature.of(path)
+        if signature != candidate.signature or signature is None:
+            if signature is None or not path.is_file() or self._is_done(path, signature):
+                del self._candidates[path]
+            candidate.signature, candidate.since = signature, self._clock()
+            return False
+        patience = STALLED_SECONDS if candidate.being_written else 0.0 if signature.size else EMPTY_SECONDS
+        return self._clock() - candidate.since >= max(self._settle_seconds, patience)

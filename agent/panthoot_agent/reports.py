@@ -1,0 +1,69 @@
+"""From a file's analysis to the messages that HQ gets."""
+
+import math
+import re
+from pathlib import PurePath
+
+from panthoot_agent.analysis import Analysis
+from panthoot_core.media.files import printable
+from panthoot_core.messages import MAX_BOXES, MAX_TRACKS, Findings, Observation, PictureMessage, Report
+
+FIRST_REVISION = 1
+
+_CARD_FOLDER = re.compile(r"DCIM|PRIVATE|AVCHD|[1-9]\d\d[0-9A-Z_]{5}", re.IGNORECASE)
+"""What cameras create: by the DCF standard, three digits and five more characters, as in 100MEDIA."""
+
+
+def camera_of(relative: PurePath) -> str | None:
+    """The first folder under the inbox names the camera, unless the card itself made that folder."""
+    if len(relative.parts) < 2:
+        return None
+    folder = relative.parts[0]
+    return None if _CARD_FOLDER.fullmatch(folder) and not folder.isdigit() else printable(folder)[:255]
+
+
+def messages_for(
+    analysis: Analysis, media: str, relative: PurePath, replaces: str | None = None
+) -> list[Report | PictureMessage]:
+    report = Report(
+        media=media,
+        revision=FIRST_REVISION,
+        path=printable(relative.as_posix()),
+        camera=camera_of(relative),
+        replaces=replaces,
+        findings=_with_fewer_boxes(analysis.findings),
+    )
+    return [
+        report,
+        *(
+            PictureMessage(
+                media=media, revision=FIRST_REVISION, track=track, face_track=face_track, jpeg=jpeg
+            )
+            for track, followed in enumerate(analysis.followed)
+            for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
+        ),
+    ]
+
+
+def _with_fewer_boxes(findings: Findings) -> Findings:
+    """Thin every path evenly, keeping its ends, until the report is within its limit."""
+    total = sum(len(part.boxes) for track in findings.tracks for part in (track, *track.face_tracks))
+    if total <= MAX_BOXES:
+        return findings
+    step = math.ceil(total / (MAX_BOXES - 2 * MAX_TRACKS))
+
+    def thinned(boxes: tuple[Observation, ...]) -> dict[str, tuple[Observation, ...]]:
+        return {"boxes": (*boxes[:-1:step], boxes[-1])}
+
+    tracks = tuple(
+        track.model_copy(
+            update={
+                **thinned(track.boxes),
+                "face_tracks": tuple(
+                    face.model_copy(update=thinned(face.boxes)) for face in track.face_tracks
+                ),
+            }
+        )
+        for track in findings.tracks
+    )
+    return findings.model_copy(update={"tracks": tracks})
