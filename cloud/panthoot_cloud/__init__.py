@@ -1,0 +1,1 @@
+"""HQ: it stores what stations report, names individuals and shows it all."""

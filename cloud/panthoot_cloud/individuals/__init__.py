@@ -1,0 +1,1 @@
+"""The catalogue of individuals: what people decide, and the machine keeping its matches in step."""

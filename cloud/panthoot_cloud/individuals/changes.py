@@ -1,0 +1,141 @@
+"""One change to the catalogue: it remembers what it overwrites, keeps the catalogue's rules, and can be undone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, undefer
+
+from panthoot_cloud.store import state_of
+from panthoot_cloud.store.tables import Action, Face, Individual, Match
+from panthoot_core.errors import PanthootError
+
+FACE_FIELDS = ("verdict", "individual_id", "rejected", "decided_by", "species")
+INDIVIDUAL_FIELDS = ("name", "retired")
+
+_IDS_PER_QUERY = 5000
+
+
+class CatalogueError(PanthootError):
+    """The change is refused, and nothing of it is stored."""
+
+
+class NotFoundError(CatalogueError):
+    pass
+
+
+class Change:
+    def __init__(self, session: Session, actor: str) -> None:
+        self.session = session
+        self.actor = actor
+        self._faces: dict[Face, dict[str, Any]] = {}
+        self._individuals: dict[Individual, dict[str, Any]] = {}
+
+    def set_face(self, face: Face, **values: object) -> None:
+        self._faces.setdefault(face, {field: getattr(face, field) for field in FACE_FIELDS})
+        for field, value in values.items():
+            setattr(face, field, value)
+
+    def set_individual(self, individual: Individual, **values: object) -> None:
+        self._individuals.setdefault(
+            individual, {field: getattr(individual, field) for field in INDIVIDUAL_FIELDS}
+        )
+        for field, value in values.items():
+            setattr(individual, field, value)
+
+    def commit(self, kind: str, summary: str) -> Action:
+        """Check the rules, log the change and mark every match as stale."""
+        self.session.flush()
+        self._require_distinct_names()
+        self._require_one_face_a_frame()
+        retired = [individual.id for individual in self._individuals if individual.retired]
+        # A stale match may stand for a moment, but not one that this change has just contradicted.
+        self.session.execute(delete(Match).where(Match.individual_id.in_(retired)))
+        for scenes in in_batches({face.scene for face in self._faces}):
+            self.session.execute(
+                delete(Match).where(Match.face_id.in_(select(Face.id).where(Face.scene.in_(scenes))))
+            )
+        state_of(self.session).catalogue_version += 1
+
+        mentioned = {
+            individual
+            for face, before in self._faces.items()
+            for individual in (
+                face.individual_id,
+                before["individual_id"],
+                *(face.rejected or ()),
+                *(before["rejected"] or ()),
+            )
+        }
+        before = {
+            "faces": {str(face.id): values for face, values in self._faces.items()},
+            "individuals": {str(individual.id): values for individual, values in self._individuals.items()},
+            "mentions": sorted(str(individual) for individual in mentioned if individual is not None),
+        }
+        self.session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
+        self.session.flush()
+        return action
+
+    def revert(self, action: Action) -> None:
+        """Restore what an action overwrote, unless a later one builds on it."""
+        standing = select(Action).options(undefer(Action.before)).where(~Action.undone, Action.kind != "undo")
+        for later in self.session.scalars(standing.where(Action.id > action.id).order_by(Action.id.desc())):
+            if _entangled(action.before, later.before):
+                raise CatalogueError(
+                    f"Action {later.id} ({later.summary}) builds on this one. Undo that first."
+                )
+        for number, values in action.before["individuals"].items():
+            self.set_individual(self.session.get_one(Individual, int(number)), **values)
+        for face in load_faces(self.session, map(int, action.before["faces"])):
+            self.set_face(face, **action.before["faces"][str(face.id)])
+        action.undone = True
+
+    def _require_distinct_names(self) -> None:
+        named = [individual for individual in self._individuals if not individual.retired]
+        everyone = self.session.scalars(select(Individual).where(~Individual.retired)).all() if named else []
+        for individual in named:
+            if any(
+                other is not individual and other.name.casefold() == individual.name.casefold()
+                for other in everyone
+            ):
+                raise CatalogueError(
+                    f"There is already an individual named {individual.name}. Merge the two, or choose another name."
+                )
+
+    def _require_one_face_a_frame(self) -> None:
+        together = defaultdict(list)
+        for scenes in in_batches({face.scene for face in self._faces if face.individual_id}):
+            for face in self.session.scalars(
+                select(Face).where(Face.scene.in_(scenes), Face.individual_id.is_not(None))
+            ):
+                together[face.scene, face.individual_id].append(face)
+        for faces in together.values():
+            for one, other in combinations(faces, 2):
+                if one.times & other.times:
+                    raise CatalogueError(
+                        f"Faces {one.id} and {other.id} are in one frame, so they cannot be one individual."
+                    )
+
+
+def load_faces(session: Session, ids: Iterable[int]) -> list[Face]:
+    """Those of these faces that exist."""
+    return [
+        face for batch in in_batches(ids) for face in session.scalars(select(Face).where(Face.id.in_(batch)))
+    ]
+
+
+def in_batches(keys: Iterable[Any]) -> Iterator[list[Any]]:
+    """A database takes only so many values in one query."""
+    keys = sorted(keys)
+    return (keys[start : start + _IDS_PER_QUERY] for start in range(0, len(keys), _IDS_PER_QUERY))
+
+
+def _entangled(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """They changed the same face, or one changed an individual that the other changed or relied on."""
+    return bool(
+        earlier["faces"].keys() & later["faces"].keys()
+        or earlier["individuals"].keys() & {*later["individuals"], *later["mentions"]}
+        or later["individuals"].keys() & set(earlier["mentions"])
+    )

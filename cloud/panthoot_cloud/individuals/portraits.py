@@ -1,0 +1,80 @@
+"""Faces from photos that people bring, for enrolling or identifying."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from panthoot_cloud.individuals.changes import CatalogueError
+from panthoot_core.boxes import WHOLE_FRAME, Box, Floats
+from panthoot_core.errors import PanthootError
+from panthoot_core.faces import find_faces, head_crop, head_pixels, stored_jpeg
+from panthoot_core.media import UnreadableError
+from panthoot_core.media.files import printable
+from panthoot_core.media.photo import open_photo
+from panthoot_core.models import Models
+from panthoot_core.pictures import Picture
+
+MAIN_FACE_LEAD = 2.0
+"""Among several faces, one is the photo's subject only if it has this many times the area of the next."""
+
+
+class NoPortraitError(PanthootError):
+    """The text is the cause alone, without the path."""
+
+
+@dataclass(frozen=True)
+class Portrait:
+    source: str
+    digest: str
+    encounter: str
+    """The day of the photo by its EXIF. Without one it is empty, and only the order of photos is known."""
+    pixels: int
+    jpeg: bytes
+    space: str
+    vector: Floats
+
+
+def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
+    try:
+        media = open_photo(path)
+    except UnreadableError as error:
+        raise NoPortraitError(str(error)) from error
+    if media.damage:
+        raise NoPortraitError(media.damage)
+    ((_, picture),) = media.frames
+    face = None if is_crop else _main_face(picture, models)
+    crop = head_crop(picture, face) if face else picture
+    return Portrait(
+        source=printable(path),
+        digest=hashlib.sha256(path.read_bytes()).hexdigest(),
+        encounter="" if media.captured.guessed else str(media.captured.at.date()),
+        pixels=head_pixels(face, picture.size) if face else max(picture.size),
+        jpeg=stored_jpeg(crop),
+        space=models.face_embedder.entry.fingerprint,
+        vector=models.face_embedder.embed([crop])[0],
+    )
+
+
+def require_ape(species: str, models: Models) -> str:
+    """The species as stations label it. Under any other name, enrolled faces would never be matched."""
+    apes = [taxon.name for taxon in models.taxa if taxon.is_ape]
+    if (name := species.strip().lower()) not in apes:
+        raise CatalogueError(f"The species must be one of {', '.join(apes)}, not {species!r}.")
+    return name
+
+
+def _main_face(picture: Picture, models: Models) -> Box:
+    (found,) = models.detector.detect([picture])
+    sure = [detection for detection in found if detection.score >= models.detector.entry.start_score]
+    people = [detection.box for detection in sure if detection.kind == "person"]
+    animals = [detection.box for detection in sure if detection.kind == "animal"]
+    # A close-up may show too little of a body for the first detector.
+    for bodies in (animals, [WHOLE_FRAME]):
+        faces = find_faces(picture, bodies, people, models.face_detector)
+        boxes = [face.box for face in faces if face.score >= models.face_detector.entry.start_score]
+        if boxes:
+            largest, *others = sorted(boxes, key=lambda box: -box.area)
+            if others and largest.area < MAIN_FACE_LEAD * others[0].area:
+                raise NoPortraitError(f"it shows {len(boxes)} faces; crop it to the one that you mean")
+            return largest
+    raise NoPortraitError("no ape's face was found; if the photo is already a face crop, give --crops")

@@ -1,0 +1,101 @@
+"""From scores to decisions. A wrong name corrupts a population estimate, so doubt gives no name."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from panthoot_cloud.matching.calibration import Scorer, calibrate, confidence
+from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_cloud.matching.fitted import FittedMetric
+from panthoot_cloud.matching.knn import NearestNeighbours
+from panthoot_core.boxes import Floats
+from panthoot_core.bundle import FaceEmbedderEntry
+from panthoot_core.vectors import unit
+
+Decision = Literal["known", "unsure", "new"]
+
+MATCHERS: dict[str, Callable[[Enrolled], Scorer]] = {"fitted": FittedMetric, "knn": NearestNeighbours}
+
+CANDIDATES = 5
+
+MIN_PIXELS = 48
+"""A smaller head crop gets candidates but is never `known` or `new`; docs/individuals.md has the measurement."""
+
+
+class Query(NamedTuple):
+    vector: Floats
+    pixels: int
+    ruled_out: Collection[int] = ()
+    """Individuals that it cannot be."""
+    times: frozenset[float] = frozenset()
+
+
+class Candidate(NamedTuple):
+    individual: int
+    score: float
+
+
+class Outcome(NamedTuple):
+    decision: Decision
+    candidates: list[Candidate]
+
+
+class Gallery:
+    """The confirmed faces of one species. It never changes: a new one is fitted instead."""
+
+    def __init__(self, faces: Enrolled, matcher: str, embedder: FaceEmbedderEntry | None) -> None:
+        """`embedder` made the vectors; its cosines stand in while the gallery is too small to calibrate."""
+        self._faces = faces
+        self._embedder = embedder
+        self._scorer = MATCHERS[matcher](faces) if len(faces) else None
+        self.thresholds = calibrate(faces, MATCHERS[matcher])
+
+    def match(self, query: Query) -> Outcome:
+        return self.match_scene([query])[0]
+
+    def match_scene(self, queries: Sequence[Query]) -> list[Outcome]:
+        """Faces of one clip or photo. Where two in one frame claim an individual, the weaker claim falls."""
+        vectors = [self._checked(query.vector) for query in queries]
+        if self._scorer is None or not queries:
+            return [Outcome("new" if query.pixels >= MIN_PIXELS else "unsure", []) for query in queries]
+        scores = self._scorer.scores(np.stack(vectors))
+        outcomes: dict[int, Outcome] = {}
+        for row in np.argsort(-scores.max(axis=1), kind="stable").tolist():
+            taken = [
+                outcome.candidates[0].individual
+                for other, outcome in outcomes.items()
+                if outcome.decision == "known" and queries[other].times & queries[row].times
+            ]
+            query = queries[row]._replace(vector=vectors[row], ruled_out=[*queries[row].ruled_out, *taken])
+            outcomes[row] = self._decide(query, scores[row])
+        return [outcomes[row] for row in range(len(queries))]
+
+    def _decide(self, query: Query, scores: Floats) -> Outcome:
+        ids = self._faces.ids
+        ranked = np.argsort(-scores, kind="stable")[: CANDIDATES + len(query.ruled_out)]
+        allowed = [column for column in ranked if ids[column] not in query.ruled_out][:CANDIDATES]
+        candidates = [Candidate(int(ids[column]), round(float(scores[column]), 4)) for column in allowed]
+        if query.pixels < MIN_PIXELS:
+            return Outcome("unsure", candidates)
+        if not allowed:
+            return Outcome("new", [])
+
+        best = allowed[0]
+        if self.thresholds:
+            known = confidence(scores[best], scores[ranked[1]]) >= self.thresholds.known
+            new = scores[best] < self.thresholds.new
+        elif self._embedder:
+            nearest = (self._faces.vectors(self._faces.rows_by_individual[best]) @ query.vector).max()
+            known, new = nearest >= self._embedder.same_above, nearest < self._embedder.different_below
+        else:
+            known = new = False
+        # Thresholds were set for a first choice, not for what is left once that is ruled out.
+        return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates)
+
+    def _checked(self, vector: Floats) -> Floats:
+        if vector.ndim != 1 or (len(self._faces) and len(vector) != self._faces.packed.shape[1]):
+            raise ValueError(f"an embedding of shape {vector.shape} does not fit this gallery")
+        if not np.isfinite(vector).all() or not vector.any():
+            raise ValueError("an embedding must be finite and not zero")
+        return unit((vector / np.abs(vector).max()).astype(np.float32))

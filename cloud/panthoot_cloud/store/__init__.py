@@ -1,0 +1,98 @@
+"""HQ's database, SQLite or PostgreSQL. It is the only truth: galleries are fitted from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Self
+
+import alembic.command
+import alembic.config
+import alembic.util
+from sqlalchemy import URL, Engine, create_engine, event, make_url, select, update
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from panthoot_cloud.store.tables import State
+from panthoot_core.errors import PanthootError
+from panthoot_core.settings import Settings
+
+DATABASE_FILE = "hq.db"
+
+
+class Store:
+    def __init__(self, url: URL) -> None:
+        """Open the database and bring its tables up to this version."""
+        try:
+            self.engine = _connect(url)
+            _migrate(self.engine)
+        except ModuleNotFoundError as error:
+            raise PanthootError(
+                'PostgreSQL needs its driver: in the clone, run `pip install ".[postgres]"`.'
+            ) from error
+        except alembic.util.CommandError as error:
+            raise PanthootError(f"{url} was written by a newer panthoot. Upgrade this one.") from error
+        except SQLAlchemyError as error:
+            raise PanthootError(
+                f"Cannot open HQ's database {url}: {getattr(error, 'orig', error)}"
+            ) from error
+
+    @classmethod
+    def open(cls, settings: Settings, *, create: bool = True) -> Self:
+        if settings.database:
+            return cls(make_url(settings.database.get_secret_value()).set(drivername="postgresql+psycopg"))
+        if not create and not (settings.data / DATABASE_FILE).exists():
+            raise PanthootError(
+                f"There is no HQ in {settings.data}. Give --data, or start one with `panthoot up`."
+            )
+        return cls(URL.create("sqlite", database=str(settings.private_data() / DATABASE_FILE)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction. Its first statement locks a row, so writers take turns, across processes too."""
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            session.execute(update(State).values(changes=State.changes + 1))
+            yield session
+
+    def state(self) -> State:
+        with self.reading() as session:
+            return state_of(session)
+
+
+def state_of(session: Session) -> State:
+    return session.scalars(select(State)).one()
+
+
+def _connect(url: URL) -> Engine:
+    if url.get_backend_name() != "sqlite":
+        return create_engine(url, pool_pre_ping=True)
+    engine = create_engine(url, connect_args={"timeout": 60})
+
+    @event.listens_for(engine, "connect")
+    def _configure(connection: Connection, _record: object) -> None:
+        # A receipt promises that the commit survives a power cut, which in WAL mode needs FULL.
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+        )
+
+    return engine
+
+
+def _migrate(engine: Engine) -> None:
+    with engine.begin() as connection:
+        if engine.name == "sqlite":  # its driver would otherwise commit each change of schema on its own
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config = alembic.config.Config(attributes={"connection": connection})
+        config.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
+        alembic.command.upgrade(config, "head")
