@@ -1,0 +1,3 @@
+from panthoot.main import main
+
+main()

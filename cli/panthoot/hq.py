@@ -1,0 +1,109 @@
+"""`panthoot hq ...`."""
+
+import getpass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from panthoot.common import (
+    BrokerUrl,
+    BundleFolder,
+    Config,
+    Crops,
+    Data,
+    Json,
+    Port,
+    group,
+    load_models,
+    load_settings,
+    print_counts,
+    say,
+    stop_on_signal,
+)
+
+app = group("Run and manage HQ.")
+
+
+@app.command()
+def serve(
+    data: Data = None,
+    port: Port = None,
+    broker: BrokerUrl = None,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Store what stations report through a broker, and serve the pages."""
+    from panthoot_cloud.hq import open_hq
+    from panthoot_core.link import Broker
+
+    settings = load_settings(config, data=data, port=port, broker=broker, bundle=bundle)
+    with open_hq(settings, load_models(settings), Broker.from_settings(settings)) as hq:
+        stop = stop_on_signal()
+        say(f"Sign in:  {hq.sign_in_link}")
+        hq.run(stop)
+
+
+@app.command()
+def status(data: Data = None, as_json: Json = False, config: Config = None) -> None:
+    """Count media, sightings and individuals."""
+    from panthoot_cloud.status import counts
+    from panthoot_cloud.store import Store
+
+    with Store.open(load_settings(config, data=data), create=False) as store, store.reading() as session:
+        print_counts(counts(session), as_json)
+
+
+@app.command()
+def enrol(
+    folder: Annotated[Path, typer.Argument(help="Named photos, as FOLDER/<individual>/*.jpg.")],
+    species: Annotated[
+        str, typer.Option(help="As HQ labels it: chimpanzee, gorilla or orangutan.")
+    ] = "chimpanzee",
+    crops: Crops = False,
+    data: Data = None,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Add named photos to the gallery. A running HQ then matches earlier sightings again."""
+    from panthoot_cloud.individuals.catalogue import Catalogue
+    from panthoot_cloud.individuals.folder import NamedFaces
+    from panthoot_cloud.individuals.portraits import require_ape
+    from panthoot_cloud.store import Store
+
+    settings = load_settings(config, data=data, bundle=bundle)
+    models = load_models(settings)
+    species = require_ape(species, models)
+    named = NamedFaces.read(folder, models, are_crops=crops)
+    with Store.open(settings) as store:
+        action = Catalogue(store, f"{getpass.getuser()} (command line)").enrol(named.portraits, species)
+    say(f"{action.summary.capitalize()}; the folder names {len(named.names)} individual(s).")
+
+
+@app.command()
+def add_user(
+    name: str,
+    password: Annotated[
+        str, typer.Option(prompt=True, hide_input=True, confirmation_prompt=True, hidden=True)
+    ],
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Add a user, or give one a new password."""
+    from panthoot_cloud.accounts import Accounts
+    from panthoot_cloud.store import Store
+
+    with Store.open(load_settings(config, data=data), create=False) as store:
+        Accounts(store).set_password(name, password)
+    say(f"{name} can now sign in.")
+
+
+@app.command()
+def sign_in_link(data: Data = None, port: Port = None, config: Config = None) -> None:
+    """Print a new one-time link that signs the first user in."""
+    from panthoot_cloud import hq
+    from panthoot_cloud.store import Store
+
+    settings = load_settings(config, data=data, port=port)
+    with Store.open(settings, create=False) as store:
+        say(hq.sign_in_link(store, settings.host, settings.port))

@@ -1,0 +1,64 @@
+"""The tree of commands, and how errors and logs reach the terminal."""
+
+import logging
+import sys
+
+from panthoot import agent, evaluate, hq, models, workshop
+from panthoot.common import group
+from panthoot.identify import identify
+from panthoot.process import process
+from panthoot.up import up
+
+TRAINING_LIBRARIES = {
+    "onnx",
+    "onnxscript",
+    "open_clip",
+    "safetensors",
+    "timm",
+    "torch",
+    "torchvision",
+    "transformers",
+    "matplotlib",
+}
+
+app = group("Tells which animal, and which chimpanzee, just walked past a camera trap.")
+app.command()(up)
+app.command()(process)
+app.command()(identify)
+app.add_typer(agent.app, name="agent")
+app.add_typer(hq.app, name="hq")
+app.add_typer(models.app, name="models")
+app.add_typer(workshop.train, name="train")
+app.add_typer(workshop.export, name="export")
+app.add_typer(evaluate.app, name="evaluate")
+
+
+class _Terminal(logging.Handler):
+    """Looks up standard error at each record, so that lines go above a progress bar that has taken it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", handlers=[_Terminal()])
+    for part in ("agent", "cloud", "core", "export", "training"):
+        logging.getLogger(f"panthoot_{part}").setLevel(logging.INFO)
+    try:
+        app()
+    except Exception as error:
+        if (explanation := _explain(error)) is None:
+            raise
+        sys.exit(f"panthoot: {explanation}")
+
+
+def _explain(error: Exception) -> str | None:
+    from panthoot_core.errors import PanthootError
+
+    if isinstance(error, PanthootError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and error.name in TRAINING_LIBRARIES:
+        return f'This command needs {error.name}. In the clone, run `pip install ".[train]"`.'
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return None

@@ -1,0 +1,36 @@
+"""`panthoot models ...`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from panthoot.common import Config, group, load_settings, say
+
+app = group("Fetch and install bundles of models.")
+
+
+@app.command()
+def fetch(
+    folder: Annotated[Path | None, typer.Argument(help="By default, where this machine keeps it.")] = None,
+    config: Config = None,
+) -> None:
+    """Download the starter bundle, for this machine or to carry to one without a network."""
+    from panthoot_core.starter import install_starter
+
+    say(f"The starter bundle is in {install_starter(folder or load_settings(config).starter).folder}")
+
+
+@app.command()
+def install(
+    folder: Annotated[
+        Path, typer.Argument(help="Made by `panthoot models fetch`.", exists=True, file_okay=False)
+    ],
+    config: Config = None,
+) -> None:
+    """Install the starter bundle from a folder that was carried here."""
+    from panthoot_core.starter import install_starter
+
+    say(
+        f"The starter bundle is in {install_starter(load_settings(config).starter, weights_from=folder).folder}"
+    )

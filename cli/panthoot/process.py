@@ -1,0 +1,94 @@
+"""`panthoot process`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from panthoot.common import (
+    BundleFolder,
+    Config,
+    Json,
+    load_models,
+    load_settings,
+    new_table,
+    print_json,
+    print_table,
+)
+
+if TYPE_CHECKING:
+    from panthoot_core.messages import Findings, Observation
+
+
+def process(
+    paths: Annotated[list[Path], typer.Argument(help="Clips, photos, or folders of them.", readable=False)],
+    as_json: Json = False,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each file's tracks into this folder.")
+    ] = None,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Analyse files once, without a broker or a database."""
+    from panthoot_agent.analysis import analyse
+    from panthoot_agent.annotation import write_annotated
+    from panthoot_core.media.files import expand, printable
+    from panthoot_core.progress import progress
+
+    settings = load_settings(config, bundle=bundle)
+    files, models = expand(paths), load_models(settings)
+    table = new_table("file", "taken", "label", "score", "seconds", "faces", "problem")
+    for path in progress(files, "Analysing"):
+        findings = analyse(path, models, settings.sample_seconds).findings
+        if as_json:
+            print_json(_record(printable(path), findings))
+        else:
+            for row in _rows(printable(path), findings):
+                table.add_row(*row)
+        if annotate and findings.status != "unreadable":
+            write_annotated(path, findings, settings.sample_seconds, annotate)
+    if not as_json:
+        print_table(table)
+
+
+def _record(path: str, findings: "Findings") -> dict[str, Any]:
+    tracks = [
+        {
+            "kind": track.kind,
+            "label": track.label,
+            "score": round(track.score, 4),
+            "label_score": round(track.label_score, 4),
+            "boxes": [_box(box) for box in track.boxes],
+            "faces": sorted(
+                (
+                    _box(box) | {"face_track": n}
+                    for n, face in enumerate(track.face_tracks)
+                    for box in face.boxes
+                ),
+                key=lambda face: face["t"],
+            ),
+        }
+        for track in findings.tracks
+    ]
+    return {
+        "path": path,
+        **findings.model_dump(exclude={"tracks", "face_space", "species_space"}),
+        "tracks": tracks,
+    }
+
+
+def _box(observation: "Observation") -> dict[str, Any]:
+    t, box, score = observation
+    return {"t": round(t, 3), "box": [int(value * 1e4) / 1e4 for value in box], "score": round(score, 4)}
+
+
+def _rows(path: str, findings: "Findings") -> Iterator[tuple[str, ...]]:
+    taken = f"{findings.captured_at or ''}{'?' if findings.time_is_guess else ''}"
+    problem = f"{findings.status}: {findings.error}" if findings.error else ""
+    if not findings.tracks:
+        yield path, taken, "" if findings.status == "unreadable" else "nothing seen", "", "", "", problem
+    for track in findings.tracks:
+        seconds = f"{track.boxes[0].t:.0f}-{track.boxes[-1].t:.0f}" if findings.duration else ""
+        faces = sum(len(face.boxes) for face in track.face_tracks)
+        yield path, taken, track.label, f"{track.score:.2f}", seconds, str(faces or ""), problem

@@ -1,0 +1,41 @@
+"""`panthoot up`."""
+
+import threading
+
+from panthoot.common import (
+    BundleFolder,
+    Config,
+    Data,
+    Inbox,
+    Port,
+    load_models,
+    load_settings,
+    make_inbox,
+    say,
+    stop_on_signal,
+)
+
+
+def up(
+    inbox: Inbox, data: Data = None, port: Port = None, bundle: BundleFolder = None, config: Config = None
+) -> None:
+    """Run a station, a broker and HQ on this machine."""
+    from panthoot_agent.station import run_station
+    from panthoot_cloud.broker import embedded_broker
+    from panthoot_cloud.hq import open_hq
+    from panthoot_core.running import run_together
+
+    settings = load_settings(config, data=data, port=port, bundle=bundle)
+    folder, models = make_inbox(inbox), load_models(settings)
+    with embedded_broker() as broker, open_hq(settings, models, broker) as hq:
+        say(f"Models:   {models.name}, {models.compile()}")
+        say(f"Data:     {settings.data}")
+        say(f"Inbox:    {folder}")
+        stop = stop_on_signal()
+        say(f"Sign in:  {hq.sign_in_link}")
+
+        def station(stop: threading.Event) -> None:
+            hq.consumer.connected.wait(timeout=5)  # or a backlog's first messages would wait for their retry
+            run_station(folder, settings, models, broker, stop)
+
+        run_together(stop, hq.run, station)

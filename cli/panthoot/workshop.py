@@ -1,0 +1,125 @@
+"""`panthoot train ...` and `panthoot export ...`. They need the `train` extra."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from panthoot.common import BundleFolder, group, load_models, load_settings, say
+
+train = group("Label photos and train models.")
+export = group("Turn trained models into a bundle.")
+
+Labels = Annotated[
+    Path, typer.Argument(help="A CSV table of boxes, or a folder in the YOLO layout.", exists=True)
+]
+PhotoRoot = Annotated[
+    Path | None,
+    typer.Option(
+        "--photos", metavar="DIR", help="What the table's file names are relative to; by default, its folder."
+    ),
+]
+Work = Annotated[
+    Path, typer.Option(metavar="DIR", help="For stored features and checkpoints; a run resumes from it.")
+]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
+OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.", dir_okay=False)]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the training views.")]
+Faces = Annotated[bool, typer.Option("--faces", help="Ape faces, in place of animals, people and vehicles.")]
+
+
+@train.command()
+def prelabel(
+    folder: Annotated[Path, typer.Argument(help="Photos without boxes.", exists=True, file_okay=False)],
+    out: OutFile,
+    faces: Annotated[
+        bool, typer.Option("--faces", help="Also propose ape faces, by the bundle's face detector.")
+    ] = False,
+    bundle: BundleFolder = None,
+) -> None:
+    """Have a teacher model propose boxes, as a table to correct."""
+    from panthoot_core.errors import PanthootError
+    from panthoot_core.media.files import PHOTO_SUFFIXES, expand
+    from panthoot_training.detection import teacher
+    from panthoot_training.detection.labels import write_labels
+
+    if out.exists():
+        raise PanthootError(f"{out} exists, and may hold corrections. Choose another --out.")
+    paths = expand([folder], PHOTO_SUFFIXES)
+    face_detector = load_models(load_settings(None, bundle=bundle)).face_detector if faces else None
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_labels(teacher.prelabel(paths, face_detector), out, out.parent)
+    say(f"Wrote model-labelled boxes. Look at them with: panthoot train sheets {out} --out DIR")
+
+
+@train.command()
+def sheets(labels: Labels, out: OutFolder, photos: PhotoRoot = None) -> None:
+    """Draw labelled photos on contact sheets."""
+    from panthoot_training.detection.labels import read_labels
+    from panthoot_training.detection.sheets import write_sheets
+
+    say(f"Wrote {len(write_sheets(read_labels(labels, photos), out))} sheet(s) to {out}")
+
+
+@train.command()
+def detector(
+    labels: Annotated[
+        list[Path], typer.Argument(help="CSV tables of boxes, or folders in the YOLO layout.", exists=True)
+    ],
+    out: OutFile,
+    work: Work,
+    faces: Faces = False,
+    views: Annotated[
+        int | None, typer.Option(min=16, help="Augmented views to make; each takes about 1 MB.")
+    ] = None,
+    epochs: Epochs = None,
+    photos: PhotoRoot = None,
+) -> None:
+    """Train a detection head on frozen DINOv2 features."""
+    from panthoot_training.detection.labels import read_labels
+    from panthoot_training.detection.recipes import BODIES, FACES
+    from panthoot_training.detection.train import train_detector
+
+    recipe = FACES if faces else BODIES
+    recipe = replace(recipe, views=views or recipe.views, epochs=epochs or recipe.epochs)
+    train_detector([photo for source in labels for photo in read_labels(source, photos)], recipe, out, work)
+    say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
+
+
+@train.command()
+def starter(
+    data: Annotated[
+        Path, typer.Argument(help="The sources that docs/models.md lists.", exists=True, file_okay=False)
+    ],
+    out: OutFolder,
+    work: Work,
+) -> None:
+    """Rebuild the files of the starter bundle that ship in the package."""
+    from panthoot_training.starter import build_starter
+
+    build_starter(data, work, out)
+    say(f"Wrote the starter's files to {out}")
+
+
+@export.command()
+def bundle(
+    out: OutFolder,
+    name: Annotated[str, typer.Option(help="The bundle's name, which HQ records with every label.")],
+    version: Annotated[str, typer.Option()] = "1",
+    detector: Annotated[Path | None, typer.Option(exists=True, help="From `train detector`.")] = None,
+    face_detector: Annotated[
+        Path | None, typer.Option(exists=True, help="From `train detector --faces`.")
+    ] = None,
+    face_embedder: Annotated[Path | None, typer.Option(exists=True, help="From `train adapter`.")] = None,
+) -> None:
+    """Export a whole bundle. What is not given is taken from the starter, whose licence then applies."""
+    from panthoot_core.bundle import Bundle
+    from panthoot_core.starter import PACKAGED
+    from panthoot_export.assemble import Checkpoints, export_bundle
+
+    given = {"detector": detector, "face_detector": face_detector, "face_embedder": face_embedder}
+    checkpoints = Checkpoints.under(PACKAGED)._replace(**{role: path for role, path in given.items() if path})
+    licence = "unspecified" if all(given.values()) else Bundle.read(PACKAGED).manifest.licence
+    export_bundle(out, checkpoints, name, version, licence)
+    say(f"Wrote the bundle. Use it with --bundle {out}")

@@ -1,0 +1,140 @@
+"""A whole bundle, from two trained heads and the starter's backbones."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from panthoot_core.boxes import Size
+from panthoot_core.bundle import (
+    MANIFEST,
+    Bundle,
+    DetectorEntry,
+    EmbedderEntry,
+    Manifest,
+    SpeciesEntry,
+    describe_file,
+    reference_input,
+    reference_sample,
+)
+from panthoot_core.engines import load_engine
+from panthoot_core.errors import PanthootError
+from panthoot_core.progress import progress
+from panthoot_export import backbones
+from panthoot_export.graphs import bind_weights, trace
+from panthoot_export.half import to_half
+from panthoot_export.head import DetectorNetwork, load_head
+from panthoot_export.species import starter_taxa, text_vectors
+
+DINOV2_FILE = "dinov2.safetensors"
+CLIP_FILE = "clip.safetensors"
+HUB_FILES = {DINOV2_FILE: backbones.DINOV2, CLIP_FILE: backbones.CLIP}
+SPECIES_FILE = "species.npy"
+
+EMBEDDER_SIZE = (224, 224)
+
+DETECTOR_STRETCH = 1.25
+"""Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
+
+CROP_STRETCH = 3.0
+
+KEEP_SHARE = 0.5
+"""A detection with this share of the starting score can continue a track."""
+
+PARITY_TOLERANCE = 2e-3
+
+
+def export_bundle(
+    folder: Path, detector: Path, face_detector: Path, name: str, version: str, licence: str
+) -> Bundle:
+    """Write a bundle, and check that the CPU engine gives each graph's source outputs."""
+    if folder.exists() and any(folder.iterdir()):
+        raise PanthootError(f"{folder} is not empty. Export into a new folder.")
+    _require_kinds(detector, ("animal", "person", "vehicle"))
+    _require_kinds(face_detector, ("face",))
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, source in HUB_FILES.items():
+        shutil.copyfile(backbones.weights_path(source), folder / file)
+
+    clip, taxa = backbones.load_clip(), starter_taxa()
+    np.save(folder / SPECIES_FILE, text_vectors(clip, taxa).astype(np.float16))
+    exports = {
+        "detector": lambda role: _detector(folder, role, detector),
+        "face_detector": lambda role: _detector(folder, role, face_detector),
+        "face_embedder": lambda role: _embedder(
+            folder, role, backbones.FaceEmbedder(EMBEDDER_SIZE), {"vit.": DINOV2_FILE}
+        ),
+        "species_embedder": lambda role: _embedder(
+            folder, role, backbones.SpeciesEmbedder(clip), {"": CLIP_FILE}
+        ),
+    }
+    models: dict[str, Any] = {role: exports[role](role) for role in progress(exports, "Exporting graphs")}
+    files = {path.name: describe_file(path, HUB_FILES.get(path.name)) for path in sorted(folder.iterdir())}
+    species = SpeciesEntry(taxa=taxa, vectors=SPECIES_FILE)
+    manifest = Manifest(name=name, version=version, licence=licence, files=files, species=species, **models)
+
+    bundle = Bundle(folder, manifest)
+    _check_parity(bundle)
+    (folder / MANIFEST).write_text(
+        manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8"
+    )
+    return bundle
+
+
+def _require_kinds(checkpoint: Path, kinds: tuple[str, ...]) -> None:
+    if (found := load_head(checkpoint)[1].kinds) != kinds:
+        raise PanthootError(f"{checkpoint} finds {', '.join(found)}, but its role needs {', '.join(kinds)}.")
+
+
+def _detector(folder: Path, role: str, checkpoint: Path) -> DetectorEntry:
+    head, settings = load_head(checkpoint)
+    shutil.copyfile(checkpoint, folder / f"{role}.safetensors")
+    weights = {"backbone.vit.": DINOV2_FILE, "head.": f"{role}.safetensors"}
+    common, _ = _write_graphs(folder, role, DetectorNetwork(head, settings.size), settings.size, weights)
+    return DetectorEntry(
+        **common,
+        max_stretch=DETECTOR_STRETCH,
+        kinds=settings.kinds,
+        start_score=settings.start_score,
+        keep_score=settings.start_score * KEEP_SHARE,
+    )
+
+
+def _embedder(folder: Path, role: str, module: torch.nn.Module, weights: dict[str, str]) -> EmbedderEntry:
+    common, dimensions = _write_graphs(folder, role, module, EMBEDDER_SIZE, weights)
+    return EmbedderEntry(**common, max_stretch=CROP_STRETCH, dimensions=dimensions)
+
+
+def _write_graphs(
+    folder: Path, role: str, module: torch.nn.Module, size: Size, weights: dict[str, str]
+) -> tuple[dict[str, Any], int]:
+    """Gives the fields that every model's entry has, and the length of the output's last axis."""
+    model = trace(module, size)
+    bind_weights(model, folder, weights)
+    graphs = {"fp32": f"{role}.fp32.onnx", "fp16": f"{role}.fp16.onnx"}
+    onnx.save(to_half(model), folder / graphs["fp16"])
+    del model.graph.value_info[:]
+    onnx.save(model, folder / graphs["fp32"])
+
+    hashes = "".join(describe_file(folder / file).sha256 for file in (graphs["fp32"], *weights.values()))
+    with torch.no_grad():
+        output = module(torch.from_numpy(reference_input(size))).numpy()
+    return {
+        "graphs": graphs,
+        "size": size,
+        "fingerprint": hashlib.sha256(hashes.encode()).hexdigest()[:16],
+        "reference": [round(value, 5) for value in reference_sample(output).tolist()],
+    }, output.shape[-1]
+
+
+def _check_parity(bundle: Bundle) -> None:
+    for role, entry in bundle.manifest.models.items():
+        output = load_engine(bundle, entry, "fp32").run(reference_input(entry.size))
+        if not np.allclose(reference_sample(output), entry.reference, atol=PARITY_TOLERANCE):
+            raise PanthootError(
+                f"The exported {role} does not give its source model's outputs; no manifest was written."
+            )

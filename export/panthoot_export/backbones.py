@@ -1,0 +1,122 @@
+"""The starter's two pretrained backbones, as modules that take uint8 RGB of shape (batch, height, width, 3)."""
+
+from pathlib import Path
+from typing import Any
+
+import open_clip
+import timm
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from panthoot_core.boxes import Size
+from panthoot_core.bundle import HubFile
+
+DINOV2 = HubFile(
+    repository="timm/vit_small_patch14_dinov2.lvd142m",
+    revision="4610ca143709d58a633b6397a74412c2c3842454",
+    filename="model.safetensors",
+)
+CLIP = HubFile(
+    repository="timm/vit_base_patch32_clip_224.openai",
+    revision="a6f597a30f7b82c51704746581f9a4e41421e878",
+    filename="open_clip_model.safetensors",
+)
+CLIP_ARCHITECTURE = "ViT-B-32-quickgelu"
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""Mean and deviation of each channel."""
+
+PATCH = 14
+"""Pixels along one side of a DINOv2 patch."""
+
+TAPPED_BLOCKS = (5, 8, 11)
+"""The blocks that detection heads read: early ones know where edges are, late ones what a thing is."""
+
+PATCH_CHANNELS = 384 * len(TAPPED_BLOCKS)
+
+
+def weights_path(source: HubFile) -> Path:
+    return Path(hf_hub_download(source.repository, source.filename, revision=source.revision))
+
+
+def load_clip() -> Any:  # noqa: ANN401  (open_clip is untyped)
+    return open_clip.create_model(CLIP_ARCHITECTURE, pretrained=str(weights_path(CLIP))).eval()
+
+
+class Normalise(nn.Module):
+    def __init__(self, mean: tuple[float, ...], deviation: tuple[float, ...]) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(255 * torch.tensor(mean).view(3, 1, 1), persistent=False)
+        self.deviation = nn.Buffer(255 * torch.tensor(deviation).view(3, 1, 1), persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        # The cast comes first, because TensorRT refuses any other operation on uint8.
+        return (pixels.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
+
+
+class Dinov2(nn.Module):
+    """Frozen DINOv2-S at a fixed input size.
+
+    Position embeddings are resampled by two matrix products inside the graph, so that every weight stays
+    exactly as the hub's file holds it. Engines fold the products into a constant.
+    """
+
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.vit: Any = timm.create_model("vit_small_patch14_dinov2", pretrained=False)
+        self.vit.load_state_dict(load_file(weights_path(DINOV2)))
+        self.vit.requires_grad_(False).eval()
+        self.normalise = Normalise(*IMAGENET)
+        self.columns, self.rows = size[0] // PATCH, size[1] // PATCH
+        self.trained_side = self.vit.patch_embed.grid_size[0]
+        self.across = nn.Buffer(_resampling(self.trained_side, self.columns), persistent=False)
+        self.down = nn.Buffer(_resampling(self.trained_side, self.rows), persistent=False)
+
+    def tokens(self, pixels: Tensor) -> Tensor:
+        side = self.trained_side
+        grid = self.down @ self.vit.pos_embed[0, 1:].reshape(side, -1)
+        positions = (self.across @ grid.reshape(self.rows, side, -1)).flatten(0, 1)
+        patches = self.vit.patch_embed.proj(self.normalise(pixels)).flatten(2).transpose(1, 2)
+        class_token = (self.vit.cls_token + self.vit.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
+        return torch.cat([class_token, patches + positions], dim=1)
+
+
+class PatchFeatures(Dinov2):
+    """Gives (batch, rows, columns, PATCH_CHANNELS)."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens, tapped = self.tokens(pixels), []
+        for index, block in enumerate(self.vit.blocks):
+            tokens = block(tokens)
+            if index in TAPPED_BLOCKS:
+                tapped.append(self.vit.norm(tokens)[:, 1:])
+        return torch.cat(tapped, dim=2).reshape(-1, self.rows, self.columns, PATCH_CHANNELS)
+
+
+class FaceEmbedder(Dinov2):
+    """Gives the class token at unit length."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return functional.normalize(self.vit.norm(self.vit.blocks(self.tokens(pixels)))[:, 0], dim=1)
+
+
+class SpeciesEmbedder(nn.Module):
+    """Gives CLIP's image vector at unit length."""
+
+    def __init__(self, clip: Any) -> None:  # noqa: ANN401
+        super().__init__()
+        self.visual = clip.visual
+        self.normalise = Normalise(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return functional.normalize(self.visual(self.normalise(pixels)), dim=1)
+
+
+def _resampling(old: int, new: int) -> Tensor:
+    """The (new, old) matrix of antialiased bicubic interpolation along one axis."""
+    return functional.interpolate(torch.eye(old)[None, None], (new, old), mode="bicubic", antialias=True)[
+        0, 0
+    ]

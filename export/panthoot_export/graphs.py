@@ -1,0 +1,80 @@
+"""A PyTorch module as an ONNX graph whose weights stay in safetensors files."""
+
+import json
+import logging
+import struct
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import onnx
+import torch
+from onnx import TensorProto
+
+from panthoot_core.boxes import Size
+
+OPSET = 18
+"""From 17 on LayerNorm is one node, which FP16 graphs can keep in FP32; TensorRT 10.3 reads up to 20."""
+
+
+def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
+    """A graph from `pixels` to `output` with a dynamic batch, in which weights keep their checkpoint names."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(
+            module.eval(),
+            (torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8),),
+            input_names=["pixels"],
+            output_names=["output"],
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            opset_version=OPSET,
+            optimize=False,  # folding would rename and transpose the weights
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    # These hold stack traces, with the paths of the machine that exported.
+    for part in (
+        model,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    return model
+
+
+def bind_weights(model: onnx.ModelProto, folder: Path, files: Mapping[str, str]) -> None:
+    """Point initializers into safetensors files under `folder`, in place of holding their values.
+
+    `files` maps the prefix that a checkpoint's names have in the graph to the checkpoint's file.
+    """
+    for prefix, name in files.items():
+        spans = _tensor_spans(folder / name)
+        for tensor in model.graph.initializer:
+            if span := tensor.name.startswith(prefix) and spans.get(tensor.name.removeprefix(prefix)):
+                with (folder / name).open("rb") as file:
+                    file.seek(span.start)
+                    if file.read(len(span)) != tensor.raw_data:
+                        raise ValueError(f"{tensor.name} differs from its copy in {name}")
+                tensor.ClearField("raw_data")
+                tensor.data_location = TensorProto.EXTERNAL
+                for key, value in {"location": name, "offset": span.start, "length": len(span)}.items():
+                    tensor.external_data.add(key=key, value=str(value))
+
+
+def _tensor_spans(path: Path) -> dict[str, range]:
+    """A safetensors file is its JSON header's length, the header, and the tensors' raw bytes."""
+    with path.open("rb") as file:
+        (length,) = struct.unpack("<Q", file.read(8))
+        header = json.loads(file.read(length))
+    header.pop("__metadata__", None)
+    return {
+        name: range(*(8 + length + offset for offset in entry["data_offsets"]))
+        for name, entry in header.items()
+    }

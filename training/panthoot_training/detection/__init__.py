@@ -1,0 +1,1 @@
+"""From photos to a detection head: pre-label, look, correct, make views, train, measure."""
