@@ -22,9 +22,7 @@ def write_annotated(path: Path, findings: Findings, interval: float, folder: Pat
     """A JPEG for a photo and an MP4 for a clip, under a name that nothing in the folder has."""
     folder.mkdir(parents=True, exist_ok=True)
     suffix = ".mp4" if findings.duration else ".jpg"
-    names = (
-        folder / f"{path.stem}.tracks{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1)
-    )
+    names = (folder / f"{path.stem}.tracks{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
     target = next(name for name in names if not name.exists())
     frames = _drawn(path, findings, interval)
     if findings.duration:
@@ -51,9 +49,7 @@ def _drawn(path: Path, findings: Findings, interval: float) -> Iterator[Frame]:
 
 def _write_clip(frames: Iterator[Frame], target: Path, interval: float) -> None:
     with av.open(str(target.absolute()), "w") as container:
-        stream = container.add_stream(
-            "h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"}
-        )
+        stream = container.add_stream("h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"})
         stream.codec_context.time_base = _MILLISECOND
         for number, (t, picture) in enumerate(frames):
             if number == 0:  # H.264 needs even sides

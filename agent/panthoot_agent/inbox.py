@@ -91,9 +91,7 @@ class Inbox(FileSystemEventHandler):
             self._observer.schedule(self, str(self.folder), recursive=True, event_filter=_WATCHED)
             self._observer.start()
         except OSError as error:
-            log.warning(
-                "Cannot watch %s (%s); scanning it every %g s instead", self.folder, error, self._scan_seconds
-            )
+            log.warning("Cannot watch %s (%s); scanning it every %g s instead", self.folder, error, self._scan_seconds)
         return self
 
     def __exit__(self, *_: object) -> None:

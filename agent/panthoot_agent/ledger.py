@@ -107,9 +107,7 @@ class Ledger:
 
     def has_media(self, media: str) -> bool:
         with self._transaction() as database:
-            return bool(
-                database.execute("SELECT 1 FROM media WHERE id = ? AND status NOT NULL", [media]).fetchone()
-            )
+            return bool(database.execute("SELECT 1 FROM media WHERE id = ? AND status NOT NULL", [media]).fetchone())
 
     def count_attempt(self, media: str, change: int = 1) -> int:
         """Written before analysis starts, so that a file which kills the process is counted too."""
@@ -130,9 +128,7 @@ class Ledger:
     ) -> None:
         """Mark a file as done and queue its messages, together or not at all."""
         with self._transaction() as database:
-            database.execute(
-                "REPLACE INTO files VALUES (?, ?, ?, ?, ?)", [os.fsencode(path), *signature, media]
-            )
+            database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", [os.fsencode(path), *signature, media])
             for message in messages:
                 payload = message.encode()
                 is_face = isinstance(message, PictureMessage) and message.face_track is not None
@@ -150,7 +146,9 @@ class Ledger:
 
     def next_messages(self, count: int) -> list[Outgoing]:
         with self._transaction() as database:
-            query = "SELECT id, channel, payload FROM outbox WHERE state = 'waiting' ORDER BY priority, sequence LIMIT ?"
+            query = (
+                "SELECT id, channel, payload FROM outbox WHERE state = 'waiting' ORDER BY priority, sequence LIMIT ?"
+            )
             return [Outgoing(*row) for row in database.execute(query, [count])]
 
     def settle(self, message: bytes, refusal: str | None) -> None:
@@ -159,9 +157,7 @@ class Ledger:
             if not refusal:
                 database.execute("DELETE FROM outbox WHERE id = ? AND NOT keep", [message])
             state = "refused" if refusal else "kept"
-            database.execute(
-                "UPDATE outbox SET state = ?, refusal = ? WHERE id = ?", [state, refusal, message]
-            )
+            database.execute("UPDATE outbox SET state = ?, refusal = ? WHERE id = ?", [state, refusal, message])
 
     def send_again(self, request: PictureRequest) -> None:
         with self._transaction() as database:
@@ -178,8 +174,7 @@ class Ledger:
         }
         with self._transaction() as database:
             return {
-                name: database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
-                for name, rows in queries.items()
+                name: database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0] for name, rows in queries.items()
             }
 
     @contextmanager
@@ -191,8 +186,4 @@ class Ledger:
 def _priority(message: Report | PictureMessage) -> Priority:
     if isinstance(message, PictureMessage):
         return Priority.PICTURE
-    return (
-        Priority.ALERT
-        if any(track.kind != "animal" for track in message.findings.tracks)
-        else Priority.REPORT
-    )
+    return Priority.ALERT if any(track.kind != "animal" for track in message.findings.tracks) else Priority.REPORT

@@ -36,9 +36,7 @@ def messages_for(
     return [
         report,
         *(
-            PictureMessage(
-                media=media, revision=FIRST_REVISION, track=track, face_track=face_track, jpeg=jpeg
-            )
+            PictureMessage(media=media, revision=FIRST_REVISION, track=track, face_track=face_track, jpeg=jpeg)
             for track, followed in enumerate(analysis.followed)
             for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
         ),
@@ -59,9 +57,7 @@ def _with_fewer_boxes(findings: Findings) -> Findings:
         track.model_copy(
             update={
                 **thinned(track.boxes),
-                "face_tracks": tuple(
-                    face.model_copy(update=thinned(face.boxes)) for face in track.face_tracks
-                ),
+                "face_tracks": tuple(face.model_copy(update=thinned(face.boxes)) for face in track.face_tracks),
             }
         )
         for track in findings.tracks

@@ -20,9 +20,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.1
 
 
-def run_station(
-    folder: Path, settings: Settings, models: Models, broker: Broker, stop: threading.Event
-) -> None:
+def run_station(folder: Path, settings: Settings, models: Models, broker: Broker, stop: threading.Event) -> None:
     """Work until `stop` is set. A clip that is half analysed then is taken again at the next start."""
 
     def check_stop(_: object) -> None:

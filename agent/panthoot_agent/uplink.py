@@ -101,9 +101,7 @@ class Uplink:
 
     def _settle(self, receipt: Receipt) -> None:
         if receipt.refusal:
-            log.error(
-                "HQ refused a message, which stays in the outbox and is not sent again: %s", receipt.refusal
-            )
+            log.error("HQ refused a message, which stays in the outbox and is not sent again: %s", receipt.refusal)
         self._ledger.settle(receipt.message, receipt.refusal)
         self._in_flight.pop(receipt.message, None)
         self._retry_seconds = FIRST_RETRY_SECONDS

@@ -52,8 +52,6 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 
     path = load_settings(config, data=data).data / LEDGER_FILE
     if not path.exists():
-        raise PanthootError(
-            f"There is no station in {path.parent}. Give --data, or start one with `panthoot up`."
-        )
+        raise PanthootError(f"There is no station in {path.parent}. Give --data, or start one with `panthoot up`.")
     with Ledger(path) as ledger:
         print_counts(ledger.counts(), as_json)

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the databases.")]
-BundleFolder = Annotated[
-    Path | None, typer.Option("--bundle", metavar="DIR", help="A bundle in place of the starter.")
-]
+BundleFolder = Annotated[Path | None, typer.Option("--bundle", metavar="DIR", help="A bundle in place of the starter.")]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The port of HQ's pages (8000).")]
 BrokerUrl = Annotated[str | None, typer.Option("--broker", metavar="URL", help="Such as mqtts://host:8883.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
@@ -27,9 +25,7 @@ Inbox = Annotated[Path, typer.Argument(help="The folder to watch; made if missin
 
 
 def group(description: str) -> typer.Typer:
-    return typer.Typer(
-        help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
+    return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def load_settings(config: Path | None, **options: object) -> "Settings":
@@ -72,9 +68,7 @@ def new_table(*headings: str) -> "Table":
     from rich import box
     from rich.table import Column, Table
 
-    return Table(
-        *(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False
-    )
+    return Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD, pad_edge=False)
 
 
 def print_table(table: "Table") -> None:

@@ -57,9 +57,7 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 @app.command()
 def enrol(
     folder: Annotated[Path, typer.Argument(help="Named photos, as FOLDER/<individual>/*.jpg.")],
-    species: Annotated[
-        str, typer.Option(help="As HQ labels it: chimpanzee, gorilla or orangutan.")
-    ] = "chimpanzee",
+    species: Annotated[str, typer.Option(help="As HQ labels it: chimpanzee, gorilla or orangutan.")] = "chimpanzee",
     crops: Crops = False,
     data: Data = None,
     bundle: BundleFolder = None,
@@ -83,9 +81,7 @@ def enrol(
 @app.command()
 def add_user(
     name: str,
-    password: Annotated[
-        str, typer.Option(prompt=True, hide_input=True, confirmation_prompt=True, hidden=True)
-    ],
+    password: Annotated[str, typer.Option(prompt=True, hide_input=True, confirmation_prompt=True, hidden=True)],
     data: Data = None,
     config: Config = None,
 ) -> None:

@@ -23,14 +23,10 @@ def fetch(
 
 @app.command()
 def install(
-    folder: Annotated[
-        Path, typer.Argument(help="Made by `panthoot models fetch`.", exists=True, file_okay=False)
-    ],
+    folder: Annotated[Path, typer.Argument(help="Made by `panthoot models fetch`.", exists=True, file_okay=False)],
     config: Config = None,
 ) -> None:
     """Install the starter bundle from a folder that was carried here."""
     from panthoot_core.starter import install_starter
 
-    say(
-        f"The starter bundle is in {install_starter(load_settings(config).starter, weights_from=folder).folder}"
-    )
+    say(f"The starter bundle is in {install_starter(load_settings(config).starter, weights_from=folder).folder}")

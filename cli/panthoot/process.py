@@ -61,11 +61,7 @@ def _record(path: str, findings: "Findings") -> dict[str, Any]:
             "label_score": round(track.label_score, 4),
             "boxes": [_box(box) for box in track.boxes],
             "faces": sorted(
-                (
-                    _box(box) | {"face_track": n}
-                    for n, face in enumerate(track.face_tracks)
-                    for box in face.boxes
-                ),
+                (_box(box) | {"face_track": n} for n, face in enumerate(track.face_tracks) for box in face.boxes),
                 key=lambda face: face["t"],
             ),
         }

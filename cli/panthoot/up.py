@@ -16,9 +16,7 @@ from panthoot.common import (
 )
 
 
-def up(
-    inbox: Inbox, data: Data = None, port: Port = None, bundle: BundleFolder = None, config: Config = None
-) -> None:
+def up(inbox: Inbox, data: Data = None, port: Port = None, bundle: BundleFolder = None, config: Config = None) -> None:
     """Run a station, a broker and HQ on this machine."""
     from panthoot_agent.station import run_station
     from panthoot_cloud.broker import embedded_broker

@@ -11,18 +11,14 @@ from panthoot.common import BundleFolder, group, load_models, load_settings, say
 train = group("Label photos and train models.")
 export = group("Turn trained models into a bundle.")
 
-Labels = Annotated[
-    Path, typer.Argument(help="A CSV table of boxes, or a folder in the YOLO layout.", exists=True)
-]
+Labels = Annotated[Path, typer.Argument(help="A CSV table of boxes, or a folder in the YOLO layout.", exists=True)]
 PhotoRoot = Annotated[
     Path | None,
     typer.Option(
         "--photos", metavar="DIR", help="What the table's file names are relative to; by default, its folder."
     ),
 ]
-Work = Annotated[
-    Path, typer.Option(metavar="DIR", help="For stored features and checkpoints; a run resumes from it.")
-]
+Work = Annotated[Path, typer.Option(metavar="DIR", help="For stored features and checkpoints; a run resumes from it.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.", dir_okay=False)]
 Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the training views.")]
@@ -70,9 +66,7 @@ def detector(
     out: OutFile,
     work: Work,
     faces: Faces = False,
-    views: Annotated[
-        int | None, typer.Option(min=16, help="Augmented views to make; each takes about 1 MB.")
-    ] = None,
+    views: Annotated[int | None, typer.Option(min=16, help="Augmented views to make; each takes about 1 MB.")] = None,
     epochs: Epochs = None,
     photos: PhotoRoot = None,
 ) -> None:
@@ -89,9 +83,7 @@ def detector(
 
 @train.command()
 def starter(
-    data: Annotated[
-        Path, typer.Argument(help="The sources that docs/models.md lists.", exists=True, file_okay=False)
-    ],
+    data: Annotated[Path, typer.Argument(help="The sources that docs/models.md lists.", exists=True, file_okay=False)],
     out: OutFolder,
     work: Work,
 ) -> None:
@@ -108,9 +100,7 @@ def bundle(
     name: Annotated[str, typer.Option(help="The bundle's name, which HQ records with every label.")],
     version: Annotated[str, typer.Option()] = "1",
     detector: Annotated[Path | None, typer.Option(exists=True, help="From `train detector`.")] = None,
-    face_detector: Annotated[
-        Path | None, typer.Option(exists=True, help="From `train detector --faces`.")
-    ] = None,
+    face_detector: Annotated[Path | None, typer.Option(exists=True, help="From `train detector --faces`.")] = None,
     face_embedder: Annotated[Path | None, typer.Option(exists=True, help="From `train adapter`.")] = None,
 ) -> None:
     """Export a whole bundle. What is not given is taken from the starter, whose licence then applies."""

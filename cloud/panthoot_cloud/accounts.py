@@ -37,9 +37,7 @@ class Accounts:
     def set_password(self, name: str, password: str) -> None:
         """Add the user if need be, and sign them out everywhere."""
         if not name.strip() or len(password) < MIN_PASSWORD_LENGTH:
-            raise PanthootError(
-                f"A user needs a name, and a password of at least {MIN_PASSWORD_LENGTH} characters."
-            )
+            raise PanthootError(f"A user needs a name, and a password of at least {MIN_PASSWORD_LENGTH} characters.")
         with self._store.writing() as session:
             session.merge(User(name=_normal(name), password_hash=self._hasher.hash(password)))
             session.execute(delete(Token).filter_by(user_name=_normal(name)))
@@ -85,11 +83,7 @@ class Accounts:
         return self._find(token, "session")
 
     def _find(self, token: str, purpose: Purpose) -> str | None:
-        query = (
-            select(Token.user_name)
-            .filter_by(hash=_hash(token), purpose=purpose)
-            .where(Token.expires_at > now())
-        )
+        query = select(Token.user_name).filter_by(hash=_hash(token), purpose=purpose).where(Token.expires_at > now())
         with self._store.reading() as session:
             return session.scalar(query)
 
@@ -97,9 +91,7 @@ class Accounts:
 def _issue(session: Session, name: str, purpose: Purpose) -> str:
     token = secrets.token_urlsafe(24)
     session.execute(delete(Token).where(Token.expires_at < now()))
-    session.add(
-        Token(hash=_hash(token), purpose=purpose, user_name=name, expires_at=now() + LIFETIMES[purpose])
-    )
+    session.add(Token(hash=_hash(token), purpose=purpose, user_name=name, expires_at=now() + LIFETIMES[purpose]))
     return token
 
 

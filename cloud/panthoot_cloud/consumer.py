@@ -52,9 +52,7 @@ class Consumer:
         except BadMessageError as error:
             refusal = str(error)[:1000]
             log.warning("Refused a message from %s: %s", station, refusal)
-        self._link.publish(
-            station, Receipt.channel, Receipt(message=message_id(payload), refusal=refusal).encode()
-        )
+        self._link.publish(station, Receipt.channel, Receipt(message=message_id(payload), refusal=refusal).encode())
 
     def _request_pictures(self) -> None:
         with self._store.reading() as session:

@@ -40,9 +40,7 @@ class OpenHq:
     def _serve_pages(self, stop: threading.Event) -> None:
         app = create_app(self.store, self.models, stop)
         # No access log: it would hold the tokens of sign-in links.
-        config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
-        )
+        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
 
         def relay(stop: threading.Event) -> None:

@@ -16,11 +16,7 @@ MAX_PICTURE_SIDE = 1024
 
 
 def store_report(session: Session, station: str, report: Report) -> None:
-    if (
-        report.replaces
-        and (unfinished := session.get(Media, report.replaces))
-        and unfinished.station == station
-    ):
+    if report.replaces and (unfinished := session.get(Media, report.replaces)) and unfinished.station == station:
         _remove(session, unfinished)
     if earlier := session.get(Media, report.media):
         if earlier.revision >= report.revision:
@@ -35,9 +31,7 @@ def store_report(session: Session, station: str, report: Report) -> None:
         **{name: value for name, value in findings if name not in ("tracks", "face_space")},
     )
     # One camera on one day: the same light and backdrop, and often the same party.
-    encounter = (
-        f"{findings.captured_at.date() if findings.captured_at else ''} {station}/{report.camera or ''}"
-    )
+    encounter = f"{findings.captured_at.date() if findings.captured_at else ''} {station}/{report.camera or ''}"
     for number, track in enumerate(findings.tracks):
         sighting = Sighting(
             track=number,
@@ -60,9 +54,7 @@ def store_report(session: Session, station: str, report: Report) -> None:
         media.sightings.append(sighting)
     session.add(media)
 
-    for early in session.scalars(
-        select(EarlyPicture).filter_by(media_id=report.media, station=station)
-    ).all():
+    for early in session.scalars(select(EarlyPicture).filter_by(media_id=report.media, station=station)).all():
         if (picture := PictureMessage.decode(early.payload)).revision <= report.revision:
             _attach(media, station, picture)
             session.delete(early)
@@ -75,9 +67,7 @@ def store_picture(session: Session, station: str, picture: PictureMessage) -> No
         _attach(media, station, picture)
     else:
         payload = picture.encode()
-        session.merge(
-            EarlyPicture(id=message_id(payload), station=station, media_id=picture.media, payload=payload)
-        )
+        session.merge(EarlyPicture(id=message_id(payload), station=station, media_id=picture.media, payload=payload))
 
 
 def register_space(session: Session, name: str, dimensions: int) -> None:
@@ -86,17 +76,13 @@ def register_space(session: Session, name: str, dimensions: int) -> None:
         session.add(Space(name=name, dimensions=dimensions))
         session.flush()
     elif space.dimensions != dimensions:
-        raise BadMessageError(
-            f"embeddings of the space {name} have {space.dimensions} values, not {dimensions}"
-        )
+        raise BadMessageError(f"embeddings of the space {name} have {space.dimensions} values, not {dimensions}")
 
 
 def _pooled(session: Session, face: FaceTrack, space: str) -> Embedding:
     register_space(session, space, len(face.crops[0].vector))
     crops = np.stack([vectors.unpack(crop.vector) for crop in face.crops])
-    return Embedding(
-        space=space, vector=vectors.pack(vectors.pool(crops, [crop.quality for crop in face.crops]))
-    )
+    return Embedding(space=space, vector=vectors.pack(vectors.pool(crops, [crop.quality for crop in face.crops])))
 
 
 def _attach(media: Media, station: str, picture: PictureMessage) -> None:

@@ -132,9 +132,7 @@ class Bundle:
                 "`panthoot models fetch DIR` makes one."
             ) from error
         except ValidationError as error:
-            raise PanthootError(
-                f"{path} is not a manifest that this version reads: {summarise(error)}"
-            ) from error
+            raise PanthootError(f"{path} is not a manifest that this version reads: {summarise(error)}") from error
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -147,16 +145,12 @@ class Bundle:
         return bundle
 
     def faulty_files(self) -> list[str]:
-        return [
-            name for name, entry in self.manifest.files.items() if not _matches(self.folder / name, entry)
-        ]
+        return [name for name, entry in self.manifest.files.items() if not _matches(self.folder / name, entry)]
 
 
 def describe_file(path: Path, hub: HubFile | None = None) -> FileEntry:
     with path.open("rb") as file:
-        return FileEntry(
-            sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=path.stat().st_size, hub=hub
-        )
+        return FileEntry(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=path.stat().st_size, hub=hub)
 
 
 def _matches(path: Path, entry: FileEntry) -> bool:
@@ -166,9 +160,7 @@ def _matches(path: Path, entry: FileEntry) -> bool:
 def reference_input(size: Size) -> Pixels:
     """A batch of one fixed picture of coloured waves, for comparing engines with the source model."""
     y, x, channel = np.indices((size[1], size[0], 3))
-    return (127.5 + 127 * np.sin(x / (9 + 4 * channel)) * np.cos(y / (23 - 5 * channel))).astype(np.uint8)[
-        None
-    ]
+    return (127.5 + 127 * np.sin(x / (9 + 4 * channel)) * np.cos(y / (23 - 5 * channel))).astype(np.uint8)[None]
 
 
 def reference_sample(output: Floats) -> Floats:

@@ -10,7 +10,6 @@ class PanthootError(Exception):
 def summarise(error: ValidationError) -> str:
     """The first few faults on one line, without the offending values, which may be secret or huge."""
     faults = [
-        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
-        for fault in error.errors()[:3]
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")) for fault in error.errors()[:3]
     ]
     return "; ".join(f"{where}: {what}" if where else what for where, what in faults)

@@ -29,23 +29,13 @@ WITHIN_BODY = 0.5
 """The share of a face that must lie inside a body to belong to it."""
 
 
-def find_faces(
-    picture: Picture, apes: Sequence[Box], people: Sequence[Box], detector: Detector
-) -> list[Detection]:
+def find_faces(picture: Picture, apes: Sequence[Box], people: Sequence[Box], detector: Detector) -> list[Detection]:
     """The faces on these apes, best first, less any that could be a person's."""
-    zooms = [
-        box.squared(picture.size, ZOOM) for box in apes if box.longer_side(picture.size) >= MIN_BODY_PIXELS
-    ]
+    zooms = [box.squared(picture.size, ZOOM) for box in apes if box.longer_side(picture.size) >= MIN_BODY_PIXELS]
     found = detector.detect([cut(picture, zoom, max(detector.entry.size)) for zoom in zooms])
-    rows = [
-        (*face.box.placed_in(zoom), face.score)
-        for zoom, faces in zip(zooms, found, strict=True)
-        for face in faces
-    ]
+    rows = [(*face.box.placed_in(zoom), face.score) for zoom, faces in zip(zooms, found, strict=True) for face in faces]
     # Zooms overlap, so one face can turn up in several.
-    faces = suppress(
-        np.array(rows, np.float32).reshape(-1, 5), detector.entry.kinds, detector.entry.keep_score
-    )
+    faces = suppress(np.array(rows, np.float32).reshape(-1, 5), detector.entry.kinds, detector.entry.keep_score)
     return [
         face
         for face in faces

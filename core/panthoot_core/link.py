@@ -76,13 +76,9 @@ class Link:
             try:
                 client.tls_set_context(ssl.create_default_context(cafile=broker.authority))
             except OSError as error:
-                raise PanthootError(
-                    f"broker_ca: cannot read a certificate from {broker.authority}: {error}"
-                ) from error
+                raise PanthootError(f"broker_ca: cannot read a certificate from {broker.authority}: {error}") from error
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason)
-        client.on_connect_fail = lambda *_: self._complain(
-            "cannot be reached, or its certificate is not trusted"
-        )
+        client.on_connect_fail = lambda *_: self._complain("cannot be reached, or its certificate is not trusted")
         client.on_disconnect = lambda *_: setattr(self, "ready", False)
         client.on_subscribe = lambda _client, _data, _number, reasons, _properties: self._subscribed(reasons)
         client.on_message = lambda _client, _data, message: self._received(message)
@@ -121,13 +117,9 @@ class Link:
             *_, station, channel = message.topic.split("/")
             self._on_message(station, channel, message.payload)
         except Exception:  # it would end paho's thread, and with it the link
-            log.exception(
-                "Cannot handle a message on %s; without a receipt, it will be sent again", message.topic
-            )
+            log.exception("Cannot handle a message on %s; without a receipt, it will be sent again", message.topic)
 
     def _complain(self, complaint: str) -> None:
         if complaint != self._complaint:
-            log.warning(
-                "The broker at %s:%d %s. Still trying.", self._broker.host, self._broker.port, complaint
-            )
+            log.warning("The broker at %s:%d %s. Still trying.", self._broker.host, self._broker.port, complaint)
         self._complaint = complaint

@@ -65,9 +65,7 @@ class Message(_Part, frozen=True):
     @classmethod
     def decode(cls, payload: bytes) -> Self:
         if len(payload) > MAX_MESSAGE_BYTES:
-            raise BadMessageError(
-                f"a message of {len(payload)} bytes is over the limit of {MAX_MESSAGE_BYTES}"
-            )
+            raise BadMessageError(f"a message of {len(payload)} bytes is over the limit of {MAX_MESSAGE_BYTES}")
         try:
             return cls.model_validate(msgpack.unpackb(payload))
         except ValidationError as error:
@@ -128,15 +126,9 @@ class Findings(_Part, frozen=True):
 
     @model_validator(mode="after")
     def _names_its_spaces(self) -> Self:
-        faces = {
-            len(crop.vector) for track in self.tracks for face in track.face_tracks for crop in face.crops
-        }
+        faces = {len(crop.vector) for track in self.tracks for face in track.face_tracks for crop in face.crops}
         species = {len(track.species_vector) for track in self.tracks if track.species_vector}
-        if (
-            (faces and not self.face_space)
-            or (species and not self.species_space)
-            or max(len(faces), len(species)) > 1
-        ):
+        if (faces and not self.face_space) or (species and not self.species_space) or max(len(faces), len(species)) > 1:
             raise ValueError("embeddings need the name of their space, and one length in it")
         return self
 

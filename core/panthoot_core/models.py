@@ -34,9 +34,7 @@ class _Model(Generic[Entry]):
         """Each picture's output, and where the picture lay in the input."""
         results: list[tuple[Floats, Box]] = []
         for start in range(0, len(pictures), MAX_BATCH):
-            batch = [
-                fit(p, self.entry.size, self.entry.max_stretch) for p in pictures[start : start + MAX_BATCH]
-            ]
+            batch = [fit(p, self.entry.size, self.entry.max_stretch) for p in pictures[start : start + MAX_BATCH]]
             pixels, regions = zip(*batch, strict=True)
             with self._lock:
                 results += zip(self.engine.run(np.stack(pixels)), regions, strict=True)
@@ -56,9 +54,7 @@ class Detector(_Model[DetectorEntry]):
 class Embedder(_Model[Embedding]):
     def embed(self, pictures: Sequence[Picture]) -> Floats:
         """One unit vector for each picture."""
-        return np.array([vector for vector, _ in self._run(pictures)], np.float32).reshape(
-            -1, self.entry.dimensions
-        )
+        return np.array([vector for vector, _ in self._run(pictures)], np.float32).reshape(-1, self.entry.dimensions)
 
 
 class Models:

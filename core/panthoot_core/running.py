@@ -30,9 +30,7 @@ def exclusive(data: Path, role: str) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout as error:
-        raise PanthootError(
-            f"Another {role} is running on {data}. Stop it, or choose another --data."
-        ) from error
+        raise PanthootError(f"Another {role} is running on {data}. Stop it, or choose another --data.") from error
     try:
         yield
     finally:

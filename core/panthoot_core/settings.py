@@ -121,7 +121,5 @@ def _read_file(path: Path) -> dict[str, Any]:
             f"{path}: there is no setting {min(unknown)!r}. There are: {', '.join(Settings.model_fields)}."
         )
     # A service starts in any folder, so a relative path is taken from the file's own.
-    paths = {
-        name for name in ("data", "bundle", "starter", "broker_ca") if isinstance(settings.get(name), str)
-    }
+    paths = {name for name in ("data", "bundle", "starter", "broker_ca") if isinstance(settings.get(name), str)}
     return settings | {name: path.parent / Path(settings[name]).expanduser() for name in paths}

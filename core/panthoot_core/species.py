@@ -47,6 +47,4 @@ def guess_species(vectors: Floats, taxa: Sequence[Taxon], taxon_vectors: Floats)
         label, score = COARSE_APE, ape
     else:
         label, score = COARSE_ANIMAL, max(1 - human, 0.0)
-    return SpeciesGuess(
-        label, score, is_ape=ape >= APE_SCORE and ape > human, may_be_human=human >= HUMAN_SCORE
-    )
+    return SpeciesGuess(label, score, is_ape=ape >= APE_SCORE and ape > human, may_be_human=human >= HUMAN_SCORE)

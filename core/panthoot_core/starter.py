@@ -46,9 +46,7 @@ def install_starter(folder: Path, weights_from: Path | None = None) -> Bundle:
 
 
 def _same_manifest(folder: Path) -> bool:
-    return (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() == (
-        PACKAGED / MANIFEST
-    ).read_bytes()
+    return (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() == (PACKAGED / MANIFEST).read_bytes()
 
 
 def _download(entry: FileEntry, source: HubFile, target: Path) -> None:
@@ -57,12 +55,8 @@ def _download(entry: FileEntry, source: HubFile, target: Path) -> None:
     log.info("Fetching %s from huggingface.co (%d MB, once)", source.repository, entry.size // 10**6)
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".download-") as staging:
-            fetched = hf_hub_download(
-                source.repository, source.filename, revision=source.revision, local_dir=staging
-            )
+            fetched = hf_hub_download(source.repository, source.filename, revision=source.revision, local_dir=staging)
             Path(fetched).replace(target)
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().partition("\n")[0]
-        raise PanthootError(
-            f"Cannot fetch {source.repository} from huggingface.co: {cause}\n{_BY_HAND}"
-        ) from error
+        raise PanthootError(f"Cannot fetch {source.repository} from huggingface.co: {cause}\n{_BY_HAND}") from error

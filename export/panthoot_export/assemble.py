@@ -48,9 +48,7 @@ KEEP_SHARE = 0.5
 PARITY_TOLERANCE = 2e-3
 
 
-def export_bundle(
-    folder: Path, detector: Path, face_detector: Path, name: str, version: str, licence: str
-) -> Bundle:
+def export_bundle(folder: Path, detector: Path, face_detector: Path, name: str, version: str, licence: str) -> Bundle:
     """Write a bundle, and check that the CPU engine gives each graph's source outputs."""
     if folder.exists() and any(folder.iterdir()):
         raise PanthootError(f"{folder} is not empty. Export into a new folder.")
@@ -68,9 +66,7 @@ def export_bundle(
         "face_embedder": lambda role: _embedder(
             folder, role, backbones.FaceEmbedder(EMBEDDER_SIZE), {"vit.": DINOV2_FILE}
         ),
-        "species_embedder": lambda role: _embedder(
-            folder, role, backbones.SpeciesEmbedder(clip), {"": CLIP_FILE}
-        ),
+        "species_embedder": lambda role: _embedder(folder, role, backbones.SpeciesEmbedder(clip), {"": CLIP_FILE}),
     }
     models: dict[str, Any] = {role: exports[role](role) for role in progress(exports, "Exporting graphs")}
     files = {path.name: describe_file(path, HUB_FILES.get(path.name)) for path in sorted(folder.iterdir())}
@@ -79,9 +75,7 @@ def export_bundle(
 
     bundle = Bundle(folder, manifest)
     _check_parity(bundle)
-    (folder / MANIFEST).write_text(
-        manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8"
-    )
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
     return bundle
 
 

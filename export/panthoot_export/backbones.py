@@ -117,6 +117,4 @@ class SpeciesEmbedder(nn.Module):
 
 def _resampling(old: int, new: int) -> Tensor:
     """The (new, old) matrix of antialiased bicubic interpolation along one axis."""
-    return functional.interpolate(torch.eye(old)[None, None], (new, old), mode="bicubic", antialias=True)[
-        0, 0
-    ]
+    return functional.interpolate(torch.eye(old)[None, None], (new, old), mode="bicubic", antialias=True)[0, 0]

@@ -74,7 +74,4 @@ def _tensor_spans(path: Path) -> dict[str, range]:
         (length,) = struct.unpack("<Q", file.read(8))
         header = json.loads(file.read(length))
     header.pop("__metadata__", None)
-    return {
-        name: range(*(8 + length + offset for offset in entry["data_offsets"]))
-        for name, entry in header.items()
-    }
+    return {name: range(*(8 + length + offset for offset in entry["data_offsets"])) for name, entry in header.items()}

@@ -19,11 +19,7 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
     half = copy.deepcopy(model)
     graph = half.graph
     typed = onnx.shape_inference.infer_shapes(model).graph
-    floats = {
-        v.name
-        for v in (*typed.value_info, *typed.output)
-        if v.type.tensor_type.elem_type == TensorProto.FLOAT
-    }
+    floats = {v.name for v in (*typed.value_info, *typed.output) if v.type.tensor_type.elem_type == TensorProto.FLOAT}
     floats |= {tensor.name for tensor in graph.initializer if tensor.data_type == TensorProto.FLOAT}
     outputs = {output.name for output in graph.output}
     halved: set[str] = set()

@@ -19,16 +19,12 @@ def degrade(picture: Picture, random: Generator, infrared_share: float = 0.35) -
         light = _infrared(light, random, falloff=bright)
     else:
         light = light * random.uniform(0.9, 1.1, 3).astype(np.float32)
-    light = light ** random.uniform(0.65, 1.5 if bright else 1.0) * random.uniform(
-        0.55 if bright else 0.9, 1.25
-    )
+    light = light ** random.uniform(0.65, 1.5 if bright else 1.0) * random.uniform(0.55 if bright else 0.9, 1.25)
     if random.random() < 0.25:
         fog = random.uniform(0.1, 0.45)
         light = light * (1 - fog) + fog * random.uniform(0.2, 0.8)
     if random.random() < 0.35:
-        light = light + random.standard_normal((*light.shape[:2], 1), np.float32) * random.uniform(
-            0.005, 0.025
-        )
+        light = light + random.standard_normal((*light.shape[:2], 1), np.float32) * random.uniform(0.005, 0.025)
 
     picture = Image.fromarray((light.clip(0, 1) * 255).astype(np.uint8))
     if random.random() < 0.35:

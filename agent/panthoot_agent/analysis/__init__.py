@@ -32,9 +32,7 @@ def analyse(
                 scene.look(frame)
                 if scene.track_count > MAX_TRACKS - _BUSIEST_FRAME:
                     media.duration = frame.t
-                    media.damage = (
-                        f"analysed up to {frame.t:.0f} s only, as it holds too many tracks; split the clip"
-                    )
+                    media.damage = f"analysed up to {frame.t:.0f} s only, as it holds too many tracks; split the clip"
                     break
     except UnreadableError as error:
         return Analysis(Findings(status="unreadable", error=str(error), bundle=models.name))

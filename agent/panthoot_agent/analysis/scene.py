@@ -155,9 +155,7 @@ class Scene:
     def _close_faces(self, ended: list[Tracklet]) -> None:
         faces = [(track, self._faces.pop(track)) for track in ended]
         of_apes = [
-            (track, face)
-            for track, face in faces
-            if face.owner.kind == "animal" and self._bodies[face.owner].is_ape
+            (track, face) for track, face in faces if face.owner.kind == "animal" and self._bodies[face.owner].is_ape
         ]
         embedder = self._models.face_embedder
         embed([crop for _, face in of_apes for crop in face.crops], embedder)

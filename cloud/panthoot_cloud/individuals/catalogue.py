@@ -27,8 +27,7 @@ class Catalogue:
         """Add named photos to the gallery, with any individuals that are new. A photo counts once."""
         with self._changing() as change:
             known = {
-                i.name.casefold(): i
-                for i in change.session.scalars(select(Individual).where(~Individual.retired))
+                i.name.casefold(): i for i in change.session.scalars(select(Individual).where(~Individual.retired))
             }
             added = 0
             for name, portrait in portraits:
@@ -59,9 +58,7 @@ class Catalogue:
         with self._changing() as change:
             who = _individual(change, individual)
             for face in _faces(change, faces):
-                change.set_face(
-                    face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor
-                )
+                change.set_face(face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor)
                 if face.individual_id == who.id:
                     change.set_face(face, verdict=None, individual_id=None)
             return change.commit("reject", f"{len(faces)} face(s) are not {who.name}")
@@ -97,9 +94,7 @@ class Catalogue:
             for face in change.session.scalars(select(Face).where(Face.rejected.is_not(None))).all():
                 if gone.id in (rejected := set(face.rejected or ())):
                     change.set_face(face, rejected=sorted(rejected - {gone.id} | {kept.id}))
-            both = change.session.scalars(
-                select(Face).where(Face.individual_id.in_([gone.id, kept.id]))
-            ).all()
+            both = change.session.scalars(select(Face).where(Face.individual_id.in_([gone.id, kept.id]))).all()
             _confirm(change, [face for face in both if face.individual_id == gone.id or face.rejected], kept)
             change.set_individual(gone, retired=True)
             return change.commit("merge", f"merged {gone.name} into {kept.name}")
@@ -120,9 +115,7 @@ class Catalogue:
         """Take back an action: by default, this person's latest."""
         with self._changing() as change:
             standing = select(Action).where(~Action.undone, Action.kind != "undo").order_by(Action.id.desc())
-            chosen = (
-                standing.filter_by(actor=self._actor) if action is None else standing.filter_by(id=action)
-            )
+            chosen = standing.filter_by(actor=self._actor) if action is None else standing.filter_by(id=action)
             if (undone := change.session.scalar(chosen.limit(1))) is None:
                 raise NotFoundError("There is no such action to undo.")
             change.revert(undone)
@@ -195,8 +188,6 @@ def _individual(change: Change, number: int) -> Individual:
 def _clean(name: str) -> str:
     """Composed and single-spaced, so that a name typed on two systems is one name."""
     cleaned = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(cleaned) <= MAX_NAME_LENGTH or any(
-        unicodedata.category(c) in ("Cc", "Cs") for c in cleaned
-    ):
+    if not 0 < len(cleaned) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in cleaned):
         raise CatalogueError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters.")
     return cleaned

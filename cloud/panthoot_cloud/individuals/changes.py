@@ -39,9 +39,7 @@ class Change:
             setattr(face, field, value)
 
     def set_individual(self, individual: Individual, **values: object) -> None:
-        self._individuals.setdefault(
-            individual, {field: getattr(individual, field) for field in INDIVIDUAL_FIELDS}
-        )
+        self._individuals.setdefault(individual, {field: getattr(individual, field) for field in INDIVIDUAL_FIELDS})
         for field, value in values.items():
             setattr(individual, field, value)
 
@@ -54,9 +52,7 @@ class Change:
         # A stale match may stand for a moment, but not one that this change has just contradicted.
         self.session.execute(delete(Match).where(Match.individual_id.in_(retired)))
         for scenes in in_batches({face.scene for face in self._faces}):
-            self.session.execute(
-                delete(Match).where(Match.face_id.in_(select(Face.id).where(Face.scene.in_(scenes))))
-            )
+            self.session.execute(delete(Match).where(Match.face_id.in_(select(Face.id).where(Face.scene.in_(scenes)))))
         state_of(self.session).catalogue_version += 1
 
         mentioned = {
@@ -83,9 +79,7 @@ class Change:
         standing = select(Action).options(undefer(Action.before)).where(~Action.undone, Action.kind != "undo")
         for later in self.session.scalars(standing.where(Action.id > action.id).order_by(Action.id.desc())):
             if _entangled(action.before, later.before):
-                raise CatalogueError(
-                    f"Action {later.id} ({later.summary}) builds on this one. Undo that first."
-                )
+                raise CatalogueError(f"Action {later.id} ({later.summary}) builds on this one. Undo that first.")
         for number, values in action.before["individuals"].items():
             self.set_individual(self.session.get_one(Individual, int(number)), **values)
         for face in load_faces(self.session, map(int, action.before["faces"])):
@@ -97,8 +91,7 @@ class Change:
         everyone = self.session.scalars(select(Individual).where(~Individual.retired)).all() if named else []
         for individual in named:
             if any(
-                other is not individual and other.name.casefold() == individual.name.casefold()
-                for other in everyone
+                other is not individual and other.name.casefold() == individual.name.casefold() for other in everyone
             ):
                 raise CatalogueError(
                     f"There is already an individual named {individual.name}. Merge the two, or choose another name."
@@ -121,9 +114,7 @@ class Change:
 
 def load_faces(session: Session, ids: Iterable[int]) -> list[Face]:
     """Those of these faces that exist."""
-    return [
-        face for batch in in_batches(ids) for face in session.scalars(select(Face).where(Face.id.in_(batch)))
-    ]
+    return [face for batch in in_batches(ids) for face in session.scalars(select(Face).where(Face.id.in_(batch)))]
 
 
 def in_batches(keys: Iterable[Any]) -> Iterator[list[Any]]:

@@ -32,9 +32,7 @@ class NamedFaces:
             except NoPortraitError as error:
                 log.warning("%s: skipped: %s", printable(path), error)
         if not portraits:
-            raise PanthootError(
-                f"None of the photos in {printable(folder)} gives a face; each cause is above."
-            )
+            raise PanthootError(f"None of the photos in {printable(folder)} gives a face; each cause is above.")
         return cls(portraits)
 
     @cached_property

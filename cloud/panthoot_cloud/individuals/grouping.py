@@ -18,12 +18,7 @@ MAX_FACES = 20_000
 
 def regroup(store: Store, embedder: FaceEmbedderEntry) -> None:
     """A group is numbered by its first face."""
-    query = (
-        select(Face, Embedding.vector)
-        .join(Embedding)
-        .join(Match)
-        .where(Embedding.space == embedder.fingerprint)
-    )
+    query = select(Face, Embedding.vector).join(Embedding).join(Match).where(Embedding.space == embedder.fingerprint)
     query = query.where(Match.decision != "known", Face.pixels >= MIN_PIXELS)
     by_species: dict[str, list[tuple[Face, bytes]]] = defaultdict(list)
     with store.reading() as session:
@@ -33,9 +28,7 @@ def regroup(store: Store, embedder: FaceEmbedderEntry) -> None:
     rows = []
     for unknown in by_species.values():
         frames = [{(face.scene, t) for t in face.times} for face, _ in unknown]
-        for group in discover(
-            np.stack([vectors.unpack(v) for _, v in unknown]), frames, embedder.group_above
-        ):
+        for group in discover(np.stack([vectors.unpack(v) for _, v in unknown]), frames, embedder.group_above):
             rows += [{"face": unknown[row][0].id, "first": unknown[group[0]][0].id} for row in group]
     with store.writing() as session:
         session.execute(update(Match).where(Match.group.is_not(None)).values(group=None))

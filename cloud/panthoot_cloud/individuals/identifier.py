@@ -75,9 +75,7 @@ class Identifier:
         if species not in self._galleries:
             own_space = state.face_space == self._embedder.entry.fingerprint
             faces = _confirmed(session, species, state.face_space)
-            self._galleries[species] = Gallery(
-                faces, self._matcher, self._embedder.entry if own_space else None
-            )
+            self._galleries[species] = Gallery(faces, self._matcher, self._embedder.entry if own_space else None)
         return self._galleries[species]
 
     def _step(self) -> bool:
@@ -118,9 +116,7 @@ class Identifier:
                 self._cursor, self._groups_are_stale = due[-1].id, True
         return True
 
-    def _match_scenes(
-        self, session: Session, scenes: set[str], space: str | None
-    ) -> Iterator[tuple[int, Outcome]]:
+    def _match_scenes(self, session: Session, scenes: set[str], space: str | None) -> Iterator[tuple[int, Outcome]]:
         embedded = (Embedding.face_id == Face.id) & (Embedding.space == space)
         by_scene: dict[str, list[tuple[Face, bytes | None]]] = defaultdict(list)
         query = select(Face, Embedding.vector).outerjoin(Embedding, embedded).where(Face.scene.in_(scenes))

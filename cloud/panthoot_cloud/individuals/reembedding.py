@@ -56,12 +56,7 @@ def switch_space(store: Store, space: str) -> list[str]:
 
 def lacking_pictures(session: Session, space: str) -> dict[str, list[str]]:
     """By station, the media with faces that cannot be brought into this space for want of a crop."""
-    query = (
-        select(Media.station, Media.id)
-        .join(Sighting)
-        .join(Face)
-        .where(~_embedded(space), Face.jpeg.is_(None))
-    )
+    query = select(Media.station, Media.id).join(Sighting).join(Face).where(~_embedded(space), Face.jpeg.is_(None))
     lacking: dict[str, dict[str, None]] = defaultdict(dict)
     for station, media in session.execute(query.order_by(Face.individual_id.is_(None), Face.id)):
         lacking[station][media] = None

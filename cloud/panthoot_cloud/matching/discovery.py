@@ -20,9 +20,7 @@ def discover(vectors: Floats, frames: Sequence[AbstractSet[Hashable]], threshold
     """
     if len(vectors) < 2:
         return []
-    cosines, nearest = faiss.knn(
-        vectors, vectors, min(NEIGHBOURS + 1, len(vectors)), faiss.METRIC_INNER_PRODUCT
-    )
+    cosines, nearest = faiss.knn(vectors, vectors, min(NEIGHBOURS + 1, len(vectors)), faiss.METRIC_INNER_PRODUCT)
     members = {row: [row] for row in range(len(vectors))}
     means = dict(enumerate(vectors))
     seen_in = {row: set(frames[row]) for row in members}

@@ -31,9 +31,7 @@ class Enrolled:
             raise ValueError("a gallery's embeddings must all have one length")
         first_seen: dict[str, int] = {}
         numbers = [first_seen.setdefault(name, row) if name else row for row, name in enumerate(encounters)]
-        matrix = np.frombuffer(b"".join(packed), np.int8).reshape(
-            len(packed), len(packed[0]) if packed else 0
-        )
+        matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), len(packed[0]) if packed else 0)
         return cls(matrix, np.array(individuals, np.int64), np.array(numbers, np.int64))
 
     def __len__(self) -> int:

@@ -46,7 +46,7 @@ class Gallery:
 
     def __init__(self, faces: Enrolled, matcher: str, embedder: FaceEmbedderEntry | None) -> None:
         """`embedder` made the vectors; its cosines stand in while the gallery is too small to calibrate."""
-        self._faces = faces
+        self.faces = faces
         self._embedder = embedder
         self._scorer = MATCHERS[matcher](faces) if len(faces) else None
         self.thresholds = calibrate(faces, MATCHERS[matcher])
@@ -72,7 +72,7 @@ class Gallery:
         return [outcomes[row] for row in range(len(queries))]
 
     def _decide(self, query: Query, scores: Floats) -> Outcome:
-        ids = self._faces.ids
+        ids = self.faces.ids
         ranked = np.argsort(-scores, kind="stable")[: CANDIDATES + len(query.ruled_out)]
         allowed = [column for column in ranked if ids[column] not in query.ruled_out][:CANDIDATES]
         candidates = [Candidate(int(ids[column]), round(float(scores[column]), 4)) for column in allowed]
@@ -86,7 +86,7 @@ class Gallery:
             known = confidence(scores[best], scores[ranked[1]]) >= self.thresholds.known
             new = scores[best] < self.thresholds.new
         elif self._embedder:
-            nearest = (self._faces.vectors(self._faces.rows_by_individual[best]) @ query.vector).max()
+            nearest = (self.faces.vectors(self.faces.rows_by_individual[best]) @ query.vector).max()
             known, new = nearest >= self._embedder.same_above, nearest < self._embedder.different_below
         else:
             known = new = False
@@ -94,7 +94,7 @@ class Gallery:
         return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates)
 
     def _checked(self, vector: Floats) -> Floats:
-        if vector.ndim != 1 or (len(self._faces) and len(vector) != self._faces.packed.shape[1]):
+        if vector.ndim != 1 or (len(self.faces) and len(vector) != self.faces.packed.shape[1]):
             raise ValueError(f"an embedding of shape {vector.shape} does not fit this gallery")
         if not np.isfinite(vector).all() or not vector.any():
             raise ValueError("an embedding must be finite and not zero")

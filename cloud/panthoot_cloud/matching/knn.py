@@ -15,9 +15,7 @@ class NearestNeighbours:
     def __init__(self, faces: Enrolled, neighbours: int = NEIGHBOURS) -> None:
         self._columns = faces.columns
         self._individuals = len(faces.ids)
-        self._neighbours = min(
-            neighbours, len(faces)
-        )  # past the last face FAISS gives -1, which is a valid index
+        self._neighbours = min(neighbours, len(faces))  # past the last face FAISS gives -1, which is a valid index
         self._index = faiss.IndexScalarQuantizer(
             faces.packed.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
         )

@@ -33,18 +33,14 @@ class Store:
         except alembic.util.CommandError as error:
             raise PanthootError(f"{url} was written by a newer panthoot. Upgrade this one.") from error
         except SQLAlchemyError as error:
-            raise PanthootError(
-                f"Cannot open HQ's database {url}: {getattr(error, 'orig', error)}"
-            ) from error
+            raise PanthootError(f"Cannot open HQ's database {url}: {getattr(error, 'orig', error)}") from error
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = True) -> Self:
         if settings.database:
             return cls(make_url(settings.database.get_secret_value()).set(drivername="postgresql+psycopg"))
         if not create and not (settings.data / DATABASE_FILE).exists():
-            raise PanthootError(
-                f"There is no HQ in {settings.data}. Give --data, or start one with `panthoot up`."
-            )
+            raise PanthootError(f"There is no HQ in {settings.data}. Give --data, or start one with `panthoot up`.")
         return cls(URL.create("sqlite", database=str(settings.private_data() / DATABASE_FILE)))
 
     def __enter__(self) -> Self:
@@ -80,9 +76,7 @@ def _connect(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def _configure(connection: Connection, _record: object) -> None:
         # A receipt promises that the commit survives a power cut, which in WAL mode needs FULL.
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-        )
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
 
     return engine
 
@@ -92,7 +86,5 @@ def _migrate(engine: Engine) -> None:
         if engine.name == "sqlite":  # its driver would otherwise commit each change of schema on its own
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         config = alembic.config.Config(attributes={"connection": connection})
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         alembic.command.upgrade(config, "head")

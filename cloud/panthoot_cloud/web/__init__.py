@@ -35,9 +35,7 @@ def create_app(store: Store, models: Models, stop: threading.Event) -> FastAPI:
     app.include_router(live.router, dependencies=private, include_in_schema=False)
     app.include_router(records.router, prefix=API, dependencies=private)
     app.include_router(actions.router, prefix=API, dependencies=private)
-    app.add_api_route(
-        f"{API}/openapi.json", lambda: app.openapi(), dependencies=private, include_in_schema=False
-    )
+    app.add_api_route(f"{API}/openapi.json", lambda: app.openapi(), dependencies=private, include_in_schema=False)
     app.middleware("http")(_guard)
     app.exception_handler(SignedOutError)(_signed_out)
     app.exception_handler(CatalogueError)(_refused)
@@ -47,11 +45,7 @@ def create_app(store: Store, models: Models, stop: threading.Event) -> FastAPI:
 async def _guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
     """A browser sends our cookie from any page of this host, on any port, so changes must come from our own."""
     origin = request.headers.get("origin")
-    if (
-        request.method not in ("GET", "HEAD")
-        and origin
-        and urlsplit(origin).netloc != request.headers.get("host")
-    ):
+    if request.method not in ("GET", "HEAD") and origin and urlsplit(origin).netloc != request.headers.get("host"):
         return JSONResponse({"detail": "The request comes from another site."}, 403)
     response = await respond(request)
     response.headers.update(_HEADERS)

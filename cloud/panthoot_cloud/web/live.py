@@ -48,8 +48,6 @@ def _feed(store: Store) -> dict[str, object]:
         viewer = Viewer(session)
         return {
             "counts": status.counts(session),
-            "sightings": viewer.sightings(
-                select(Sighting).order_by(Sighting.id.desc()).limit(SIGHTINGS_SHOWN)
-            ),
+            "sightings": viewer.sightings(select(Sighting).order_by(Sighting.id.desc()).limit(SIGHTINGS_SHOWN)),
             "problems": viewer.media(problems.limit(PROBLEMS_SHOWN)),
         }

@@ -42,9 +42,7 @@ def read_status(session: Reading) -> dict[str, int]:
 def read_embedder(session: Reading, hq: ThisHq) -> EmbedderStatus:
     active, own = state_of(session).face_space, hq.models.face_embedder.entry.fingerprint
     waiting = individuals_lost_by(session, own)
-    return EmbedderStatus(
-        matching_in=active, switching_to=None if own == active else own, waiting_for=waiting
-    )
+    return EmbedderStatus(matching_in=active, switching_to=None if own == active else own, waiting_for=waiting)
 
 
 @router.get("/sightings")
@@ -77,12 +75,7 @@ def list_faces(
 def list_groups(session: Reading) -> list[Group]:
     """Unknown faces that seem to be one individual, largest group first."""
     members = defaultdict(list)
-    query = (
-        select(Match.group, Face.species, Face.id)
-        .join(Face)
-        .where(Match.group.is_not(None))
-        .order_by(Face.id)
-    )
+    query = select(Match.group, Face.species, Face.id).join(Face).where(Match.group.is_not(None)).order_by(Face.id)
     for group, species, face in session.execute(query):
         members[group, species].append(face)
     groups = [Group(id=group, species=species, faces=faces) for (group, species), faces in members.items()]

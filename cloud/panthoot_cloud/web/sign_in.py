@@ -43,9 +43,7 @@ def sign_out(request: Request, hq: ThisHq) -> Response:
 def _enter(request: Request, session: str) -> Response:
     response = RedirectResponse("/", 303)
     seconds = int(LIFETIMES["session"].total_seconds())
-    response.set_cookie(
-        cookie_name(request), session, seconds, httponly=True, secure=request.url.scheme == "https"
-    )
+    response.set_cookie(cookie_name(request), session, seconds, httponly=True, secure=request.url.scheme == "https")
     return response
 
 

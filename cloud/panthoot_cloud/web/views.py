@@ -87,10 +87,7 @@ class Viewer:
         query = select(Face.individual_id, func.count()).group_by(Face.individual_id)
         faces = Counter(dict(self._session.execute(query).all()))
         by_name = sorted(self._individuals.values(), key=lambda individual: individual.name.casefold())
-        return [
-            IndividualSummary(**dict(individual), confirmed_faces=faces[individual.id])
-            for individual in by_name
-        ]
+        return [IndividualSummary(**dict(individual), confirmed_faces=faces[individual.id]) for individual in by_name]
 
     def faces(self, query: Select[Face]) -> list[FaceView]:
         return self._face_views(list(self._session.scalars(query.options(selectinload(Face.match)))))
@@ -98,12 +95,8 @@ class Viewer:
     def sightings(self, query: Select[Sighting]) -> list[SightingView]:
         loading = joinedload(Sighting.media), selectinload(Sighting.faces).selectinload(Face.match)
         sightings = self._session.scalars(query.options(*loading)).all()
-        faces = {
-            face.id: face for face in self._face_views([face for each in sightings for face in each.faces])
-        }
-        return [
-            _sighting_view(sighting, [faces[face.id] for face in sighting.faces]) for sighting in sightings
-        ]
+        faces = {face.id: face for face in self._face_views([face for each in sightings for face in each.faces])}
+        return [_sighting_view(sighting, [faces[face.id] for face in sighting.faces]) for sighting in sightings]
 
     def media(self, query: Select[Media]) -> list[MediaView]:
         return [MediaView.model_validate(media) for media in self._session.scalars(query)]

@@ -26,9 +26,7 @@ class OpenVinoEngine:
         except RuntimeError as error:
             raise PanthootError(f"OpenVINO cannot load {graph}: {error}") from error
         self._request = compiled.create_infer_request()
-        self.description = (
-            f"OpenVINO on the CPU, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
-        )
+        self.description = f"OpenVINO on the CPU, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
 
     def run(self, pixels: Pixels) -> Floats:
         return np.concatenate([self._request.infer(picture[None])[0] for picture in pixels])

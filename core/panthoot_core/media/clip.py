@@ -34,9 +34,7 @@ def open_clip(path: Path, interval: float) -> Iterator[Media]:
             container_options={"format_whitelist": _CONTAINERS},
         )
     except av.FFmpegError as error:
-        raise UnreadableError(
-            f"not a playable clip; its header or index is missing ({error.strerror})"
-        ) from error
+        raise UnreadableError(f"not a playable clip; its header or index is missing ({error.strerror})") from error
     with container:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise UnreadableError("the file holds no video in a known codec")
@@ -58,9 +56,7 @@ def _sample(frames: Iterator[tuple[float, av.VideoFrame]], interval: float) -> I
         yield Frame(t, _upright(frame))
 
 
-def _decode(
-    container: InputContainer, stream: VideoStream, media: Media
-) -> Iterator[tuple[float, av.VideoFrame]]:
+def _decode(container: InputContainer, stream: VideoStream, media: Media) -> Iterator[tuple[float, av.VideoFrame]]:
     """Every frame that decodes, at least one, with its time. Notes the duration and any damage in `media`."""
     step = 1 / float(stream.guessed_rate or _FALLBACK_RATE)
     start, t, frames, faults = None, -step, 0, 0

@@ -45,6 +45,4 @@ def require_content(path: Path) -> None:
 
 def require_sane_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise UnreadableError(
-            f"{width}x{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+        raise UnreadableError(f"{width}x{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")

@@ -65,18 +65,14 @@ def _backbone(size: Size) -> Callable[[Pixels], Tensor]:
 
 
 def _example(view: View, recipe: Recipe) -> Example:
-    corners = (
-        torch.tensor([label.box.corners(view.picture.size) for label in view.labels]).reshape(-1, 4) / PATCH
-    )
+    corners = torch.tensor([label.box.corners(view.picture.size) for label in view.labels]).reshape(-1, 4) / PATCH
     classes = [IGNORED if label.kind == IGNORE else recipe.kinds.index(label.kind) for label in view.labels]
     truth = Truth(corners.float(), torch.tensor(classes, dtype=torch.long))
     return Example(_backbone(view.picture.size)(np.asarray(view.picture)[None])[0].half(), truth)
 
 
 def _save(examples: list[Example], shard: Path) -> None:
-    parts = {
-        f"{n}.{k}": part for n, e in enumerate(examples) for k, part in enumerate((e.features, *e.truth))
-    }
+    parts = {f"{n}.{k}": part for n, e in enumerate(examples) for k, part in enumerate((e.features, *e.truth))}
     save_file(parts, unfinished := shard.with_suffix(".part"))
     unfinished.replace(shard)
 

@@ -35,9 +35,7 @@ def read_labels(source: Path, photos: Path | None = None) -> list[LabelledPhoto]
     """Read a YOLO folder, or a table whose file names are relative to `photos` (default: its own folder)."""
     labelled = list(_read_yolo(source)) if source.is_dir() else _read_table(source, photos or source.parent)
     if not labelled:
-        raise PanthootError(
-            f"{source} lists no photos. Give a table of boxes, or a folder with images/ and labels/."
-        )
+        raise PanthootError(f"{source} lists no photos. Give a table of boxes, or a folder with images/ and labels/.")
     return labelled
 
 
@@ -95,9 +93,7 @@ def _read_yolo(folder: Path) -> Iterator[LabelledPhoto]:
 def _yolo_label(row: str, where: str) -> Detection:
     number, *numbers = row.split()
     if number not in map(str, range(len(KINDS))):
-        raise PanthootError(
-            f"{where}: the class is {number}, but must be 0 (animal), 1 (person) or 2 (vehicle)."
-        )
+        raise PanthootError(f"{where}: the class is {number}, but must be 0 (animal), 1 (person) or 2 (vehicle).")
     return Detection(KINDS[int(number)], _box(Box.from_centre(*_numbers(numbers, where)), where), 1.0)
 
 

@@ -30,19 +30,13 @@ class Assignment(NamedTuple):
 
 def detection_loss(corners: Tensor, logits: Tensor, centres: Tensor, truths: list[Truth]) -> Tensor:
     with torch.no_grad():
-        assigned = [
-            assign(*guess, centres, truth) for *guess, truth in zip(corners, logits, truths, strict=True)
-        ]
+        assigned = [assign(*guess, centres, truth) for *guess, truth in zip(corners, logits, truths, strict=True)]
         scores, targets, weights = (torch.stack(part) for part in zip(*assigned, strict=True))
     quality = scores.amax(dim=2) * weights
     positive = quality > 0
-    kind_loss = functional.binary_cross_entropy_with_logits(
-        logits, scores, weights[..., None], reduction="sum"
-    )
+    kind_loss = functional.binary_cross_entropy_with_logits(logits, scores, weights[..., None], reduction="sum")
     box_loss = (generalized_box_iou_loss(corners[positive], targets[positive]) * quality[positive]).sum()
-    loss: Tensor = (kind_loss + BOX_WEIGHT * box_loss) / (
-        len(truths) * 3
-    )  # a view holds about 3 units of quality
+    loss: Tensor = (kind_loss + BOX_WEIGHT * box_loss) / (len(truths) * 3)  # a view holds about 3 units of quality
     return loss
 
 

@@ -31,7 +31,5 @@ def _tile(photo: LabelledPhoto) -> Picture:
     for kind, box, score in photo.labels:
         outline(tile, box, kind, f"{score:.2f}" if score < 1 else "")
     caption = f"{photo.path.parent.name}/{photo.path.name}"
-    ImageDraw.Draw(tile).text(
-        (2, TILE[1] - 16), caption, "white", font_size=11, stroke_width=1, stroke_fill="black"
-    )
+    ImageDraw.Draw(tile).text((2, TILE[1] - 16), caption, "white", font_size=11, stroke_width=1, stroke_fill="black")
     return tile

@@ -54,9 +54,7 @@ class Detr:
             output.pred_boxes[0].split(2, dim=1),
         )
         scores = [probabilities[:, classes].sum(dim=1, keepdim=True) for classes in self._classes]
-        return suppress(
-            torch.cat([centres - sizes / 2, sizes, *scores], dim=1).numpy(), KINDS, DOUBTFUL_SCORE
-        )
+        return suppress(torch.cat([centres - sizes / 2, sizes, *scores], dim=1).numpy(), KINDS, DOUBTFUL_SCORE)
 
 
 def prelabel(paths: Sequence[Path], face_detector: Detector | None) -> Iterator[LabelledPhoto]:
@@ -68,12 +66,8 @@ def prelabel(paths: Sequence[Path], face_detector: Detector | None) -> Iterator[
         except PanthootError as error:
             log.warning("Skipped %s", error)
             continue
-        labels = [
-            found if found.score >= SURE_SCORE else found._replace(kind=IGNORE) for found in teacher(picture)
-        ]
+        labels = [found if found.score >= SURE_SCORE else found._replace(kind=IGNORE) for found in teacher(picture)]
         if face_detector:
-            faces = find_faces(
-                picture, [box for kind, box, _ in labels if kind == "animal"], [], face_detector
-            )
+            faces = find_faces(picture, [box for kind, box, _ in labels if kind == "animal"], [], face_detector)
             labels += [face for face in faces if face.score >= face_detector.entry.start_score]
         yield LabelledPhoto(path, tuple(labels))

@@ -48,16 +48,12 @@ def fit_head(examples: Sequence[Example], kinds: int, epochs: int) -> Head:
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     plan = [_batches(examples, random) for _ in range(epochs)]
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, sum(map(len, plan)), pct_start=0.1
-    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, sum(map(len, plan)), pct_start=0.1)
     for epoch, batches in enumerate(plan, 1):
         total = 0.0
         for batch in progress(batches, f"Epoch {epoch} of {epochs}"):
             features = torch.stack([example.features for example in batch]).to(DEVICE, torch.float32)
-            features *= torch.dropout(
-                features.new_ones(len(batch), 1, 1, features.shape[3]), CHANNEL_DROPOUT, True
-            )
+            features *= torch.dropout(features.new_ones(len(batch), 1, 1, features.shape[3]), CHANNEL_DROPOUT, True)
             truths = [Truth(*(part.to(DEVICE) for part in example.truth)) for example in batch]
             corners, logits = head(features)
             loss = detection_loss(corners, logits, patch_centres(features), truths)
@@ -76,7 +72,5 @@ def _batches(examples: Sequence[Example], random: np.random.Generator) -> list[l
     by_size = defaultdict(list)
     for index in random.permutation(len(examples)):
         by_size[examples[index].features.shape].append(examples[index])
-    batches = [
-        group[start : start + BATCH] for group in by_size.values() for start in range(0, len(group), BATCH)
-    ]
+    batches = [group[start : start + BATCH] for group in by_size.values() for start in range(0, len(group), BATCH)]
     return [batches[index] for index in random.permutation(len(batches))]

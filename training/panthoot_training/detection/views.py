@@ -42,9 +42,7 @@ class ViewMaker:
     def make(self) -> View:
         recipe = self._recipe
         shares = np.cumsum([recipe.whole_share, recipe.empty_share, recipe.pasted_share])
-        maker = (self._whole, self._empty, self._pasted, self._zoomed)[
-            shares.searchsorted(self._random.random())
-        ]
+        maker = (self._whole, self._empty, self._pasted, self._zoomed)[shares.searchsorted(self._random.random())]
         picture, labels = maker()
         if self._random.random() < 0.5:
             picture = ImageOps.mirror(picture)
@@ -56,9 +54,7 @@ class ViewMaker:
     def _whole(self) -> View:
         photo = self._pick(self._photos)
         width, height = self._random.uniform(0.8, 1.0, 2) if self._random.random() < 0.6 else (1.0, 1.0)
-        return self._view(
-            read_picture(photo.path), photo.labels, self._anywhere(width, height), self._recipe.size
-        )
+        return self._view(read_picture(photo.path), photo.labels, self._anywhere(width, height), self._recipe.size)
 
     def _zoomed(self) -> View:
         """Boxes of kinds that the recipe does not learn are zoomed on too: they make the hard negatives."""
@@ -97,9 +93,7 @@ class ViewMaker:
             self._paste(
                 picture,
                 patch,
-                self._somewhere(
-                    picture, patch, self._log_uniform(*self._recipe.pasted_pixels) * PASTE_MARGIN
-                ),
+                self._somewhere(picture, patch, self._log_uniform(*self._recipe.pasted_pixels) * PASTE_MARGIN),
             )
         places = [label.box for label in labels]
         for _ in range(self._random.integers(1, 5)):
@@ -109,9 +103,7 @@ class ViewMaker:
             subject = subjects[self._random.integers(len(subjects))]
             window = subject.scaled(PASTE_MARGIN).clipped()
             patch = cut(source, window, max(picture.size))
-            pixels = min(
-                self._log_uniform(*self._recipe.pasted_pixels), subject.longer_side(source.size) * 1.5
-            )
+            pixels = min(self._log_uniform(*self._recipe.pasted_pixels), subject.longer_side(source.size) * 1.5)
             enlargement = window.longer_side(source.size) / subject.longer_side(source.size)
             place = self._somewhere(picture, patch, pixels * enlargement)
             covered, covering = containment(places, [place]), containment([place], places)
@@ -140,9 +132,7 @@ class ViewMaker:
         front = front * gain.clip(0.35, 2.0) ** 0.8
         if np.ptp(back, axis=2).mean() < 4:  # an infrared background
             front = front.mean(axis=2, keepdims=True)
-        picture.paste(
-            Image.fromarray((front * opacity + back * rim).clip(0, 255).astype(np.uint8)), (left, top)
-        )
+        picture.paste(Image.fromarray((front * opacity + back * rim).clip(0, 255).astype(np.uint8)), (left, top))
 
     def _view(self, picture: Picture, labels: Sequence[Detection], window: Box, size: Size) -> View:
         return View(cut(picture, window, 2 * max(size)).resize(size), self._visible(labels, window, size))

@@ -4,8 +4,6 @@ from alembic import context
 
 from panthoot_cloud.store.tables import Table
 
-context.configure(
-    context.config.attributes["connection"], target_metadata=Table.metadata, render_as_batch=True
-)
+context.configure(context.config.attributes["connection"], target_metadata=Table.metadata, render_as_batch=True)
 with context.begin_transaction():
     context.run_migrations()

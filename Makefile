@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+INBOX ?=
+
+BIN := $(VENV)/bin
+
+.PHONY: run test lint
+
+## Station, broker and HQ on this machine. ARGS takes more options, such as ARGS="--port 8080".
+run: $(VENV)/base.installed
+	$(if $(INBOX),,$(error Name the folder to watch: make run INBOX=DIR))
+	@exec $(BIN)/panthoot up "$$INBOX" $(ARGS)
+
+test: $(VENV)/dev.installed
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "panthoot needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/base.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/dev.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable ".[train,postgres,dev]"
+	@touch $@ $(VENV)/base.installed

@@ -1,0 +1,72 @@
+import io
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from PIL import Image
+from samples import ape, deliver, face_picture, jpeg, media_id, other, report
+from sqlalchemy import select
+
+from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.store import DATABASE_FILE, Store
+from panthoot_cloud.store.tables import EarlyPicture, Face, Media, Sighting, Table
+from panthoot_core.errors import PanthootError
+from panthoot_core.messages import BadMessageError
+from panthoot_core.settings import Settings
+
+
+def column(store, attribute):
+    with store.reading() as session:
+        return session.scalars(select(attribute)).all()
+
+
+def test_the_migrations_build_exactly_the_tables(any_store):
+    with any_store.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+
+
+def test_a_newer_versions_database_is_left_alone(tmp_path, store):
+    with closing(sqlite3.connect(tmp_path / "hq" / DATABASE_FILE)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(PanthootError, match="newer panthoot"):
+        Store.open(Settings(data=tmp_path / "hq"))
+
+
+def test_one_report_from_many_writers_is_stored_once(any_store):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: deliver(any_store, report(1, ape([1, 0]), other())), range(8)))
+    assert sorted(column(any_store, Sighting.label)) == ["chimpanzee", "deer"]
+
+
+def test_only_a_newer_revision_replaces_and_a_named_face_outlives_it(any_store):
+    deliver(any_store, report(1, ape([1, 0]), ape([0, 1])))
+    Catalogue(any_store, "ada").name([1], "Fifi")
+    deliver(any_store, report(1, other(), revision=3), report(1, ape([1, 0]), revision=2))
+    assert column(any_store, Sighting.label) == ["deer"]
+    assert column(any_store, Face.verdict) == ["confirmed"]
+
+
+def test_a_whole_copy_replaces_its_unfinished_one(any_store):
+    deliver(any_store, report(1, ape([1, 0])), report(2, other(), replaces=media_id(1)))
+    assert (column(any_store, Media.id), column(any_store, Face.id)) == ([media_id(2)], [])
+
+
+def test_one_station_cannot_take_back_or_repaint_anothers_media(store):
+    deliver(store, report(1, ape([1, 0])))
+    deliver(store, report(2, replaces=media_id(1)), face_picture(1), station="south")
+    assert column(store, Face.jpeg) == [None]
+
+
+def test_a_picture_that_overtakes_its_report_waits_for_it(any_store):
+    deliver(any_store, face_picture(1), face_picture(1), report(1, ape([1, 0])))
+    assert (column(any_store, Face.jpeg), column(any_store, EarlyPicture.id)) == ([jpeg()], [])
+
+
+def test_only_a_small_whole_jpeg_is_stored(store):
+    Image.new("RGB", (2000, 8)).save(wide := io.BytesIO(), "JPEG")
+    for content in (b"<svg/>", jpeg()[:-30], wide.getvalue()):
+        with pytest.raises(BadMessageError, match="picture"):
+            deliver(store, face_picture(1).model_copy(update={"jpeg": content}))

@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+
+import pytest
+import servers
+from hypothesis import HealthCheck, settings
+
+from panthoot_cloud.store import Store
+from panthoot_core.models import Models
+from panthoot_core.settings import Settings
+from panthoot_core.starter import install_starter
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("PANTHOOT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
+STARTER = Settings().starter
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Nothing reads the user's settings or writes to their data. Only the fetched starter is shared."""
+    folder = tmp_path_factory.mktemp("settings")
+    (folder / "panthoot.toml").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("PANTHOOT_")]:
+            patch.delenv(name)
+        patch.setenv("PANTHOOT_CONFIG", str(folder / "panthoot.toml"))
+        patch.setenv("PANTHOOT_DATA", str(folder / "data"))
+        patch.setenv("PANTHOOT_STARTER", str(STARTER))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    servers.require(DATA.is_dir(), f"the real data is not in {DATA}; set PANTHOOT_TEST_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    return install_starter(STARTER)
+
+
+@pytest.fixture(scope="session")
+def models(bundle):
+    return Models(bundle)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with servers.Mosquitto(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as new_database:
+        yield new_database
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store.open(Settings(data=tmp_path / "hq")) as opened:
+        yield opened
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_store(request, tmp_path):
+    url = request.getfixturevalue("postgres")() if request.param == "postgresql" else None
+    with Store.open(Settings(data=tmp_path / "hq", database=url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def page():
+    with servers.chromium() as browser:
+        yield browser.new_page(viewport={"width": 1280, "height": 800})

@@ -1,0 +1,84 @@
+import os
+import struct
+from datetime import datetime
+
+import numpy as np
+import pytest
+from painted import paint
+from PIL import ExifTags, Image, ImageOps
+
+from panthoot_core.media import UnreadableError, read_picture
+from panthoot_core.media.files import find_media
+from panthoot_core.media.photo import open_photo
+
+PICTURE = paint(("ape", (0, 0, 0.4, 0.5)), ("deer", (0.7, 0.6, 0.2, 0.3)))
+
+
+def difference(one, other):
+    return np.abs(np.asarray(one, float) - np.asarray(other, float)).mean()
+
+
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    [(2, ImageOps.mirror(PICTURE)), (3, PICTURE.rotate(180)), (6, PICTURE.rotate(90, expand=True))],
+)
+def test_a_photo_is_turned_upright(tmp_path, orientation, stored):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    stored.save(tmp_path / "a.jpg", exif=exif)
+    assert difference(read_picture(tmp_path / "a.jpg"), PICTURE) < 2
+
+
+def test_cmyk_and_16_bit_photos_look_like_plain_ones(tmp_path):
+    PICTURE.convert("CMYK").save(tmp_path / "a.jpg")
+    Image.fromarray(np.asarray(PICTURE.convert("L"), np.uint16) * 257).save(tmp_path / "b.png")
+    assert difference(read_picture(tmp_path / "a.jpg"), PICTURE) < 2
+    assert difference(read_picture(tmp_path / "b.png"), PICTURE.convert("L").convert("RGB")) < 1
+
+
+def test_a_cut_photo_gives_the_rows_that_exist(tmp_path):
+    PICTURE.save(path := tmp_path / "a.jpg")
+    os.truncate(path, path.stat().st_size * 3 // 4)
+    assert "cut short" in open_photo(path).damage
+    assert difference(read_picture(path).crop((0, 0, 640, 100)), PICTURE.crop((0, 0, 640, 100))) < 2
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"card full", "not a picture"), (None, "cannot open")])
+def test_an_unreadable_photo_gets_its_cause(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "a.JPG").write_bytes(content)
+    with pytest.raises(UnreadableError, match=cause):
+        open_photo(tmp_path / "a.JPG")
+
+
+HYPERFIRE = struct.pack("<H20x6H", 0xF101, 7, 6, 5, 3, 4, 2025)
+
+
+@pytest.mark.parametrize(
+    ("details", "expected"),
+    [
+        ({ExifTags.Base.DateTimeOriginal: "2025:03:04 05:06:07"}, (datetime(2025, 3, 4, 5, 6, 7), "exif", False)),
+        ({ExifTags.Base.MakerNote: HYPERFIRE}, (datetime(2025, 3, 4, 5, 6, 7), "makernote", False)),
+        ({ExifTags.Base.DateTimeOriginal: "0000:00:00 00:00:00"}, (datetime(2001, 9, 9, 1, 46, 40), "mtime", True)),
+    ],
+)
+def test_the_capture_time_comes_from_the_best_source(tmp_path, details, expected):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update(details)
+    PICTURE.save(tmp_path / "a.jpg", exif=exif)
+    os.utime(tmp_path / "a.jpg", (1e9, 1e9))
+    assert open_photo(tmp_path / "a.jpg").captured == expected
+
+
+@pytest.mark.parametrize("maker", ["bolymedia", "cuddeback", "icatch", "reconyx"])
+def test_real_cameras_give_their_own_time(data, maker):
+    assert open_photo(data / "formats" / "jpeg" / f"maker-{maker}.jpg").captured.source != "mtime"
+
+
+def test_system_files_and_temporaries_are_not_media(tmp_path):
+    names = ["a/B.JPG", "a/c.Jpeg", "d.AVI", "a/._B.JPG", "__MACOSX/e.jpg", ".Trash/f.jpg", "g.mp4.part", "h.txt"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    assert sorted(path.relative_to(tmp_path).as_posix() for path in find_media(tmp_path)) == names[:3]

@@ -1,0 +1,75 @@
+"""Small messages and faces to feed HQ with."""
+
+import hashlib
+from datetime import datetime, timedelta
+
+import numpy as np
+from painted import paint
+
+from panthoot_cloud.individuals.portraits import Portrait
+from panthoot_cloud.ingest import store_picture, store_report
+from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_core import vectors
+from panthoot_core.boxes import Box
+from panthoot_core.messages import FaceCrop, FaceTrack, Findings, Observation, PictureMessage, Report, Track
+from panthoot_core.pictures import to_jpeg
+
+BOX = Box(0.25, 0.25, 0.5, 0.5)
+
+
+def jpeg(colour="face"):
+    return to_jpeg(paint((colour, (0, 0, 1, 1)), size=(64, 64)), 90)
+
+
+def media_id(number):
+    return hashlib.sha256(str(number).encode()).hexdigest()
+
+
+def ape(vector, times=(0.0,), label="chimpanzee", pixels=120):
+    boxes = tuple(Observation(t, BOX, 0.75) for t in times)
+    crop = FaceCrop(t=times[0], quality=0.75, pixels=pixels, vector=vectors.pack(np.array(vector, np.float32)))
+    face = FaceTrack(boxes=boxes, crops=(crop,))
+    return Track(kind="animal", score=0.75, label=label, label_score=0.75, boxes=boxes, face_tracks=(face,))
+
+
+def other(kind="animal", label="deer"):
+    return Track(kind=kind, score=0.75, label=label, label_score=0.75, boxes=(Observation(0.0, BOX, 0.75),))
+
+
+def report(number, *tracks, space="faces-1", **fields):
+    at = datetime(2026, 1, 1) + timedelta(days=number)
+    findings = Findings(status="ok", bundle="painted 1", captured_at=at, face_space=space, tracks=tracks)
+    defaults = {"media": media_id(number), "revision": 1, "path": f"ridge/{number}.mp4", "camera": "ridge"}
+    return Report(**defaults | fields, findings=findings)
+
+
+def face_picture(number, colour="face", track=0):
+    return PictureMessage(media=media_id(number), revision=1, track=track, face_track=0, jpeg=jpeg(colour))
+
+
+def deliver(store, *messages, station="north"):
+    for message in messages:
+        with store.writing() as session:
+            (store_report if isinstance(message, Report) else store_picture)(session, station, message)
+
+
+def portrait(number, vector, colour="face", space="faces-1"):
+    return Portrait(f"{number}.jpg", media_id(-number), "", 120, jpeg(colour), space, np.array(vector, np.float32))
+
+
+class Population:
+    """Faces that vary a little by individual and much more along a few shared directions, as with light and pose."""
+
+    def __init__(self, individuals, dimensions=48, nuisance=1.0, seed=0):
+        self._random = np.random.default_rng(seed)
+        self._centres = self._random.normal(size=(individuals, dimensions))
+        self._nuisance = nuisance * self._random.normal(size=(4, dimensions))
+
+    def faces(self, individuals):
+        centres = self._centres[individuals]
+        shared = self._random.normal(size=(len(centres), 4)) @ self._nuisance
+        return vectors.unit((centres + shared + 0.7 * self._random.normal(size=centres.shape)).astype(np.float32))
+
+    def enrolled(self, individuals, each):
+        who = np.repeat(individuals, each)
+        return Enrolled.of([vectors.pack(face) for face in self.faces(who)], who, [""] * len(who))
