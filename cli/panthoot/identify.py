@@ -54,7 +54,7 @@ def identify(
         }
         try:
             portrait = read_portrait(path, models, is_crop=crops)
-            record["decision"], candidates = fitted.match(Query(portrait.vector, portrait.pixels))
+            record["decision"], candidates, _ = fitted.match(Query(portrait.vector, portrait.pixels))
             record["candidates"] = [{"individual": named.names[number], "score": score} for number, score in candidates]
         except NoPortraitError as error:
             record["error"] = str(error)

@@ -1,8 +1,8 @@
-"""A folder of named photos: `<individual>/*.jpg`."""
+"""A folder of named photos: `<individual>/*.jpg`, or `<individual>/<encounter>/*.jpg`."""
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -28,12 +28,18 @@ class NamedFaces:
         portraits = []
         for name, path in progress(named_photos(folder), f"Reading {printable(folder.name)}"):
             try:
-                portraits.append((name, read_portrait(path, models, is_crop=are_crops)))
+                portrait = read_portrait(path, models, is_crop=are_crops)
+                if not portrait.encounter and path.parent.parent != folder:
+                    portrait = replace(portrait, encounter=printable(path.parent.relative_to(folder)))
+                portraits.append((name, portrait))
             except NoPortraitError as error:
                 log.warning("%s: skipped: %s", printable(path), error)
         if not portraits:
             raise PanthootError(f"None of the photos in {printable(folder)} gives a face; each cause is above.")
         return cls(portraits)
+
+    def __add__(self, later: "NamedFaces") -> "NamedFaces":
+        return NamedFaces(self.portraits + later.portraits)
 
     @cached_property
     def names(self) -> list[str]:

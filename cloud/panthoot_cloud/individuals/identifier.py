@@ -107,7 +107,7 @@ class Identifier:
                 "individual_id": candidates[0].individual if decision == "known" else None,
                 "candidates": candidates,
             }
-            for face, (decision, candidates) in outcomes.items()
+            for face, (decision, candidates, _) in outcomes.items()
         ]
         with self._store.writing() as session:
             if rows and state_of(session).catalogue_version == version:

@@ -1,5 +1,6 @@
 """From scores to decisions. A wrong name corrupts a population estimate, so doubt gives no name."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple
 
@@ -39,6 +40,8 @@ class Candidate(NamedTuple):
 class Outcome(NamedTuple):
     decision: Decision
     candidates: list[Candidate]
+    confidence: float = -math.inf
+    """What the `known` threshold is compared with."""
 
 
 class Gallery:
@@ -82,16 +85,21 @@ class Gallery:
             return Outcome("new", [])
 
         best = allowed[0]
+        sureness = float(confidence(scores[best], scores[ranked[:2][-1]]))
         if self.thresholds:
-            known = confidence(scores[best], scores[ranked[1]]) >= self.thresholds.known
+            known = sureness >= self.thresholds.known
             new = scores[best] < self.thresholds.new
         elif self._embedder:
-            nearest = (self.faces.vectors(self.faces.rows_by_individual[best]) @ query.vector).max()
-            known, new = nearest >= self._embedder.same_above, nearest < self._embedder.different_below
+            nearest, *rival = (self._nearest(column, query.vector) for column in allowed[:2])
+            known = nearest >= self._embedder.same_above > max(rival, default=-1)
+            new = nearest < self._embedder.different_below
         else:
             known = new = False
         # Thresholds were set for a first choice, not for what is left once that is ruled out.
-        return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates)
+        return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates, sureness)
+
+    def _nearest(self, column: int, vector: Floats) -> float:
+        return float((self.faces.vectors(self.faces.rows_by_individual[column]) @ vector).max())
 
     def _checked(self, vector: Floats) -> Floats:
         if vector.ndim != 1 or (len(self.faces) and len(vector) != self.faces.packed.shape[1]):
