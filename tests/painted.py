@@ -42,12 +42,12 @@ def write_clip(path, pictures, rate=4, codec="h264", pixel_format="yuv420p", rot
     with av.open(str(path), "w") as container:
         container.metadata.update(tags)
         stream = container.add_stream(codec, rate=rate)
-        stream.pix_fmt = pixel_format
+        stream.cctx.pix_fmt = pixel_format
         if rotation:
             stream.set_display_rotation(rotation)
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.width, stream.height = picture.size
+                stream.cctx.width, stream.cctx.height = picture.size
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
     return path

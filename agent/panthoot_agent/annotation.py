@@ -48,12 +48,12 @@ def _drawn(path: Path, findings: Findings, interval: float) -> Iterator[Frame]:
 
 
 def _write_clip(frames: Iterator[Frame], target: Path, interval: float) -> None:
-    with av.open(str(target.absolute()), "w") as container:
+    with av.open(target, "w") as container:
         stream = container.add_stream("h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"})
-        stream.codec_context.time_base = _MILLISECOND
+        stream.cctx.time_base = _MILLISECOND
         for number, (t, picture) in enumerate(frames):
             if number == 0:  # H.264 needs even sides
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                stream.cctx.width, stream.cctx.height = (side + side % 2 for side in picture.size)
             frame = av.VideoFrame.from_image(picture)
             frame.pts, frame.time_base = round(t / _MILLISECOND), _MILLISECOND
             container.mux(stream.encode(frame))

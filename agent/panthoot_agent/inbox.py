@@ -32,14 +32,7 @@ STALLED_SECONDS = 60.0
 EMPTY_SECONDS = 5.0
 """Some uploaders create a file well before they fill it."""
 
-_WATCHED = [
-    FileCreatedEvent,
-    FileModifiedEvent,
-    FileClosedEvent,
-    FileMovedEvent,
-    DirCreatedEvent,
-    DirMovedEvent,
-]
+_WATCHED = [FileCreatedEvent, FileModifiedEvent, FileClosedEvent, FileMovedEvent, DirCreatedEvent, DirMovedEvent]
 
 
 class Signature(NamedTuple):

@@ -120,11 +120,7 @@ class Ledger:
         return int(attempts)
 
     def record(
-        self,
-        path: Path,
-        signature: Signature,
-        media: str,
-        messages: Sequence[Report | PictureMessage] = (),
+        self, path: Path, signature: Signature, media: str, messages: Sequence[Report | PictureMessage] = ()
     ) -> None:
         """Mark a file as done and queue its messages, together or not at all."""
         with self._transaction() as database:

@@ -45,7 +45,7 @@ def messages_for(
 
 def _with_fewer_boxes(findings: Findings) -> Findings:
     """Thin every path evenly, keeping its ends, until the report is within its limit."""
-    total = sum(len(part.boxes) for track in findings.tracks for part in (track, *track.face_tracks))
+    total = sum(len(track.boxes) + sum(len(face.boxes) for face in track.face_tracks) for track in findings.tracks)
     if total <= MAX_BOXES:
         return findings
     step = math.ceil(total / (MAX_BOXES - 2 * MAX_TRACKS))

@@ -36,10 +36,7 @@ def run_station(folder: Path, settings: Settings, models: Models, broker: Broker
         Ledger(data / LEDGER_FILE) as ledger,
         Inbox(folder, ledger.has_file, settings.settle_seconds, settings.scan_seconds) as inbox,
     ):
-        intake, uplink = (
-            Intake(folder, ledger, analyse_file, models.name),
-            Uplink(settings.station, broker, ledger),
-        )
+        intake, uplink = (Intake(folder, ledger, analyse_file, models.name), Uplink(settings.station, broker, ledger))
         run_together(stop, uplink.run, lambda stop: _take_files(inbox, intake, uplink, stop))
 
 

@@ -8,14 +8,7 @@ from panthoot_cloud.individuals.reembedding import lacking_pictures
 from panthoot_cloud.ingest import store_picture, store_report
 from panthoot_cloud.store import Store
 from panthoot_core.link import ANY_STATION, Broker, Link, topic
-from panthoot_core.messages import (
-    BadMessageError,
-    PictureMessage,
-    PictureRequest,
-    Receipt,
-    Report,
-    message_id,
-)
+from panthoot_core.messages import BadMessageError, PictureMessage, PictureRequest, Receipt, Report, message_id
 from panthoot_core.settings import STATION_NAME
 
 log = logging.getLogger(__name__)

@@ -52,11 +52,7 @@ class OpenHq:
 
 @contextmanager
 def open_hq(settings: Settings, models: Models, broker: Broker) -> Iterator[OpenHq]:
-    with (
-        exclusive(settings.private_data(), "HQ"),
-        _listen(settings) as listener,
-        Store.open(settings) as store,
-    ):
+    with exclusive(settings.private_data(), "HQ"), _listen(settings) as listener, Store.open(settings) as store:
         identifier = Identifier(store, models.face_embedder, settings.matcher)
         consumer = Consumer(store, broker, models.face_embedder.entry.fingerprint)
         link = sign_in_link(store, settings.host, listener.getsockname()[1])

@@ -32,12 +32,7 @@ class Box(NamedTuple):
 
     def corners(self, size: Size) -> tuple[float, float, float, float]:
         """Left, top, right and bottom in pixels."""
-        return (
-            self.x * size[0],
-            self.y * size[1],
-            (self.x + self.width) * size[0],
-            (self.y + self.height) * size[1],
-        )
+        return (self.x * size[0], self.y * size[1], (self.x + self.width) * size[0], (self.y + self.height) * size[1])
 
     def longer_side(self, size: Size) -> float:
         """In pixels."""
@@ -92,7 +87,8 @@ class Detection(NamedTuple):
 def iou(rows: Boxes, columns: Boxes) -> Floats:
     """Intersection over union of every pair."""
     shared, row_areas, column_areas = _areas(rows, columns)
-    return shared / (row_areas + column_areas - shared)
+    union: Floats = np.subtract(row_areas + column_areas, shared)
+    return shared / union
 
 
 def containment(rows: Boxes, columns: Boxes) -> Floats:

@@ -160,9 +160,9 @@ def _matches(path: Path, entry: FileEntry) -> bool:
 def reference_input(size: Size) -> Pixels:
     """A batch of one fixed picture of coloured waves, for comparing engines with the source model."""
     y, x, channel = np.indices((size[1], size[0], 3))
-    return (127.5 + 127 * np.sin(x / (9 + 4 * channel)) * np.cos(y / (23 - 5 * channel))).astype(np.uint8)[None]
+    return np.array([127.5 + 127 * np.sin(x / (9 + 4 * channel)) * np.cos(y / (23 - 5 * channel))], np.uint8)
 
 
 def reference_sample(output: Floats) -> Floats:
     """Thirty-two evenly spaced values of an output."""
-    return output.ravel()[np.linspace(0, output.size - 1, 32).astype(int)]
+    return output.take(np.linspace(0, output.size - 1, 32, dtype=np.int64))

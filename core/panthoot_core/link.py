@@ -115,7 +115,7 @@ class Link:
     def _received(self, message: MQTTMessage) -> None:
         try:
             *_, station, channel = message.topic.split("/")
-            self._on_message(station, channel, message.payload)
+            self._on_message(station, channel, bytes(message.payload))
         except Exception:  # it would end paho's thread, and with it the link
             log.exception("Cannot handle a message on %s; without a receipt, it will be sent again", message.topic)
 

@@ -4,15 +4,7 @@ import hashlib
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import msgpack
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    Field,
-    NaiveDatetime,
-    ValidationError,
-    field_serializer,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime, ValidationError, field_serializer, model_validator
 
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError, summarise

@@ -6,6 +6,7 @@ import struct
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -35,15 +36,8 @@ def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
     # These hold stack traces, with the paths of the machine that exported.
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     return model

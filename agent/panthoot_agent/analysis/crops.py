@@ -67,12 +67,7 @@ def face_tracks(
     for part in parts:
         own_boxes = [box for box, index in zip(boxes, nearest, strict=True) if index in part]
         own_crops = [
-            FaceCrop(
-                t=crops[i].t,
-                quality=crops[i].quality,
-                pixels=crops[i].pixels,
-                vector=vectors.pack(embedded[i]),
-            )
+            FaceCrop(t=crops[i].t, quality=crops[i].quality, pixels=crops[i].pixels, vector=vectors.pack(embedded[i]))
             for i in part
         ]
         yield FaceTrack(boxes=tuple(own_boxes), crops=tuple(own_crops)), crops[part[0]]

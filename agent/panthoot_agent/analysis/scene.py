@@ -110,11 +110,7 @@ class Scene:
         body, region = self._bodies[track], box.squared(picture.size, BODY_MARGIN)
         pixels = round(region.longer_side(picture.size))
         crop = Crop(
-            t,
-            crop_quality(score, pixels),
-            pixels,
-            cut(picture, region, BODY_PIXELS),
-            cut(private, region, BODY_PIXELS),
+            t, crop_quality(score, pixels), pixels, cut(picture, region, BODY_PIXELS), cut(private, region, BODY_PIXELS)
         )
         body.crops = keep_best(body.crops, crop)
 

@@ -109,7 +109,8 @@ def best_pairs(affinity: Floats, least: float) -> dict[int, int]:
 
 def _overlap(tracks: list[Tracklet], detections: list[Detection]) -> Floats:
     overlap = iou([track.filter.box for track in tracks], [detection.box for detection in detections])
-    return overlap * (_same_kind(tracks, detections) | (overlap >= OTHER_KIND_OVERLAP))
+    overlap[~_same_kind(tracks, detections) & (overlap < OTHER_KIND_OVERLAP)] = 0
+    return overlap
 
 
 def _buffered_overlap(tracks: list[Tracklet], detections: list[Detection]) -> Floats:
@@ -118,7 +119,8 @@ def _buffered_overlap(tracks: list[Tracklet], detections: list[Detection]) -> Fl
     for row, track in enumerate(tracks):
         factor = 1 + 2 * min(track.filter.doubt, MAX_BUFFER)
         overlap[row] = iou([track.filter.box.scaled(factor)], [d.box.scaled(factor) for d in detections])[0]
-    return overlap * _same_kind(tracks, detections)
+    overlap[~_same_kind(tracks, detections)] = 0
+    return overlap
 
 
 def _same_kind(tracks: list[Tracklet], detections: list[Detection]) -> np.ndarray:

@@ -126,15 +126,12 @@ class Identifier:
         for scene in by_scene.values():
             confirmed = [face for face, _ in scene if face.individual_id]
             by_species: dict[str, dict[int, Query]] = defaultdict(dict)
-            for face, vector in scene:
-                if face.verdict is None and vector:
-                    by_species[face.species][face.id] = _query(face, vector, confirmed)
+            for face, packed in scene:
+                if face.verdict is None and packed:
+                    by_species[face.species][face.id] = _query(face, packed, confirmed)
             for species, queries in by_species.items():
                 outcomes = self.gallery(session, species).match_scene(list(queries.values()))
-                if species in (
-                    COARSE_ANIMAL,
-                    COARSE_APE,
-                ):  # no gallery applies, which does not make it a stranger
+                if species in (COARSE_ANIMAL, COARSE_APE):  # no gallery applies, which does not make it a stranger
                     outcomes = [Outcome("unsure", [])] * len(queries)
                 yield from zip(queries, outcomes, strict=True)
 
@@ -162,7 +159,7 @@ class Identifier:
 
 
 def _query(face: Face, vector: bytes, confirmed: Sequence[Face]) -> Query:
-    beside = [other.individual_id for other in confirmed if other.times & face.times]
+    beside = [other.individual_id for other in confirmed if other.individual_id and other.times & face.times]
     return Query(vectors.unpack(vector), face.pixels, [*(face.rejected or ()), *beside], face.times)
 
 

@@ -59,11 +59,7 @@ def mark_unidentifiable(catalogue: TheCatalogue, faces: Faces) -> Action:
 
 @router.post("/faces/name", response_model=ActionView)
 def name_faces(
-    catalogue: TheCatalogue,
-    hq: ThisHq,
-    faces: Faces,
-    name: Name,
-    species: Annotated[str | None, Body()] = None,
+    catalogue: TheCatalogue, hq: ThisHq, faces: Faces, name: Name, species: Annotated[str | None, Body()] = None
 ) -> Action:
     return catalogue.name(faces, name, species and require_ape(species, hq.models))
 

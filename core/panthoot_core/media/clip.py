@@ -28,18 +28,14 @@ _MISSING_SECONDS = 1.0
 def open_clip(path: Path, interval: float) -> Iterator[Media]:
     require_content(path)
     try:
-        container = av.open(
-            str(path.absolute()),
-            metadata_errors="replace",
-            container_options={"format_whitelist": _CONTAINERS},
-        )
+        container = av.open(path, container_options={"format_whitelist": _CONTAINERS})
     except av.FFmpegError as error:
         raise UnreadableError(f"not a playable clip; its header or index is missing ({error.strerror})") from error
     with container:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise UnreadableError("the file holds no video in a known codec")
         stream = container.streams.video[0]
-        require_sane_size(stream.width, stream.height)
+        require_sane_size(stream.cctx.width, stream.cctx.height)
         media = Media(capture_time.of_clip(stream.metadata | container.metadata, path))
         media.frames = _sample(_decode(container, stream, media), interval)
         yield media
@@ -71,7 +67,7 @@ def _decode(container: InputContainer, stream: VideoStream, media: Media) -> Ite
             for frame in decoded:
                 if start is None:
                     start = frame.time
-                stamped = -math.inf if frame.time is None else frame.time - start
+                stamped = -math.inf if frame.time is None or start is None else frame.time - start
                 t = stamped if stamped > t else t + step
                 frames += 1
                 yield t, frame

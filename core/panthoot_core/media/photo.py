@@ -8,14 +8,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import capture_time
 from panthoot_core.media.files import printable
-from panthoot_core.media.frames import (
-    MAX_PIXELS,
-    Frame,
-    Media,
-    UnreadableError,
-    require_content,
-    require_sane_size,
-)
+from panthoot_core.media.frames import MAX_PIXELS, Frame, Media, UnreadableError, require_content, require_sane_size
 from panthoot_core.pictures import Picture
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
@@ -48,17 +41,20 @@ def read_picture(path: Path) -> Picture:
 
 
 def _decode(image: Picture) -> tuple[Picture, str | None]:
+    """A camera that loses power leaves a JPEG's first rows.
+
+    Pillow's switch for keeping them is process-wide and hides the fault, so it decodes into our buffer instead.
+    """
+    if image.format not in ("JPEG", "MPO"):
+        return image, None
+    decoded = Image.new(image.mode, image.size)
+    image.im, decoded.info = decoded.im, image.info
     try:
         image.load()
     except OSError as error:
-        # The rows before the fault are already decoded. Pillow's switch for keeping them is process-wide
-        # and hides that there was a fault, so take them from the image's buffer instead.
-        rescued = Image.new(image.mode, image.size)
-        rescued.im = image.im
-        rescued.info = image.info
-        if rescued.getbbox() is None:
+        if decoded.getbbox() is None:
             raise
-        return rescued, f"the picture is cut short or damaged: {error}"
+        return decoded, f"the picture is cut short or damaged: {error}"
     return image, None
 
 

@@ -24,7 +24,7 @@ def main_face(data):
     """From a time to the reference box in the nearest frame that has one."""
     with av.open(data / "clips" / "forest-chimps.mp4") as container:
         stream = container.streams.video[0]
-        rate, scale = float(stream.average_rate), np.array([stream.width, stream.height] * 2)
+        rate, scale = float(stream.average_rate), np.array([stream.cctx.width, stream.cctx.height] * 2)
     with (data / "clips" / "forest-chimps.faces.csv").open() as file:
         rows = np.array(list(csv.reader(file))[1:], float)
     return lambda t: Box(*rows[np.abs(rows[:, 0] - t * rate).argmin(), 1:] / scale)

@@ -30,7 +30,7 @@ class Assignment(NamedTuple):
 
 def detection_loss(corners: Tensor, logits: Tensor, centres: Tensor, truths: list[Truth]) -> Tensor:
     with torch.no_grad():
-        assigned = [assign(*guess, centres, truth) for *guess, truth in zip(corners, logits, truths, strict=True)]
+        assigned = [assign(corners[view], logits[view], centres, truth) for view, truth in enumerate(truths)]
         scores, targets, weights = (torch.stack(part) for part in zip(*assigned, strict=True))
     quality = scores.amax(dim=2) * weights
     positive = quality > 0
@@ -43,10 +43,7 @@ def detection_loss(corners: Tensor, logits: Tensor, centres: Tensor, truths: lis
 def assign(corners: Tensor, logits: Tensor, centres: Tensor, truth: Truth) -> Assignment:
     ignored = truth.classes == IGNORED
     boxes, classes = truth.corners[~ignored], truth.classes[~ignored]
-    scores, weights = (
-        torch.zeros_like(logits),
-        1 - _inside(centres, truth.corners[ignored]).any(dim=0).float(),
-    )
+    scores, weights = (torch.zeros_like(logits), 1 - _inside(centres, truth.corners[ignored]).any(dim=0).float())
     if not len(boxes):
         return Assignment(scores, corners, weights)
 

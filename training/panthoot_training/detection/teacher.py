@@ -49,10 +49,7 @@ class Detr:
         scale = math.sqrt(DETR_PIXELS / (picture.width * picture.height))
         pixels = np.array(picture.resize((round(picture.width * scale), round(picture.height * scale))))
         output = self._model(self._normalise(torch.from_numpy(pixels)[None]))
-        probabilities, (centres, sizes) = (
-            output.logits[0].softmax(dim=1),
-            output.pred_boxes[0].split(2, dim=1),
-        )
+        probabilities, (centres, sizes) = (output.logits[0].softmax(dim=1), output.pred_boxes[0].split(2, dim=1))
         scores = [probabilities[:, classes].sum(dim=1, keepdim=True) for classes in self._classes]
         return suppress(torch.cat([centres - sizes / 2, sizes, *scores], dim=1).numpy(), KINDS, DOUBTFUL_SCORE)
 

@@ -40,10 +40,7 @@ def fit_head(examples: Sequence[Example], kinds: int, epochs: int) -> Head:
     random = np.random.default_rng(0)
     head = Head(kinds).to(DEVICE).train()
     groups = [
-        {
-            "params": [weight for weight in head.parameters() if weight.dim() > 1],
-            "weight_decay": WEIGHT_DECAY,
-        },
+        {"params": [weight for weight in head.parameters() if weight.dim() > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [weight for weight in head.parameters() if weight.dim() == 1], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)

@@ -111,9 +111,7 @@ class ViewMaker:
                 self._paste(picture, patch, place)
                 places.append(place)
                 inside = self._visible(
-                    photo.labels,
-                    window,
-                    (round(place.width * picture.width), round(place.height * picture.height)),
+                    photo.labels, window, (round(place.width * picture.width), round(place.height * picture.height))
                 )
                 labels += [label._replace(box=label.box.placed_in(place)) for label in inside]
         return View(picture, labels)
