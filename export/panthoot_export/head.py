@@ -3,14 +3,12 @@
 from pathlib import Path
 
 import torch
-from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from panthoot_core.boxes import Size
-from panthoot_core.errors import PanthootError
 from panthoot_export.backbones import PATCH_CHANNELS, PatchFeatures
+from panthoot_export.checkpoints import load_checkpoint
 
 WIDTH = 128
 BOTTLENECK = 48
@@ -80,17 +78,5 @@ def patch_centres(features: Tensor) -> Tensor:
     return torch.tensor(centres, device=features.device)
 
 
-def save_head(head: Head, settings: HeadSettings, path: Path) -> None:
-    weights = {name: tensor.contiguous() for name, tensor in head.state_dict().items()}
-    save_file(weights, path, {"panthoot": settings.model_dump_json()})
-
-
 def load_head(path: Path) -> tuple[Head, HeadSettings]:
-    try:
-        with safe_open(path, "pt") as file:
-            settings = HeadSettings.model_validate_json((file.metadata() or {}).get("panthoot", ""))
-        head = Head(len(settings.kinds))
-        head.load_state_dict(load_file(path))
-    except (SafetensorError, ValidationError, RuntimeError) as error:
-        raise PanthootError(f"{path} is not a head saved by `panthoot train detector`: {error}") from error
-    return head.eval(), settings
+    return load_checkpoint(path, HeadSettings, lambda settings: Head(len(settings.kinds)), "train detector")

@@ -10,7 +10,8 @@ import torch
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
-from panthoot_export.head import Head, HeadSettings, patch_centres, save_head
+from panthoot_export.checkpoints import save_checkpoint
+from panthoot_export.head import Head, HeadSettings, patch_centres
 from panthoot_training.detection.features import DEVICE, Example, make_examples
 from panthoot_training.detection.labels import LabelledPhoto
 from panthoot_training.detection.loss import Truth, detection_loss
@@ -30,9 +31,8 @@ def train_detector(photos: Sequence[LabelledPhoto], recipe: Recipe, out: Path, w
         raise PanthootError(
             f"The labels hold no box of the kind {' or '.join(recipe.kinds)}, so there is nothing to learn."
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
     head = fit_head(make_examples(photos, recipe, work), len(recipe.kinds), recipe.epochs)
-    save_head(head, HeadSettings(kinds=recipe.kinds, size=recipe.size, start_score=recipe.start_score), out)
+    save_checkpoint(head, HeadSettings(kinds=recipe.kinds, size=recipe.size, start_score=recipe.start_score), out)
 
 
 def fit_head(examples: Sequence[Example], kinds: int, epochs: int) -> Head:

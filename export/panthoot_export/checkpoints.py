@@ -1,0 +1,35 @@
+"""A small trained module as one safetensors file, with its settings in the header."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from panthoot_core.errors import PanthootError
+
+Module = TypeVar("Module", bound=nn.Module)
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    weights = {name: tensor.contiguous() for name, tensor in module.state_dict().items()}
+    save_file(weights, path, {"panthoot": settings.model_dump_json()})
+
+
+def load_checkpoint(
+    path: Path, kind: type[Settings], build: Callable[[Settings], Module], command: str
+) -> tuple[Module, Settings]:
+    """`command` is the one that writes such files, for the error."""
+    try:
+        with safe_open(path, "pt") as file:
+            settings = kind.model_validate_json((file.metadata() or {}).get("panthoot", ""))
+        module = build(settings)
+        module.load_state_dict(load_file(path))
+    except (SafetensorError, ValidationError, RuntimeError) as error:
+        raise PanthootError(f"{path} was not saved by `panthoot {command}`: {error}") from error
+    return module.eval(), settings
