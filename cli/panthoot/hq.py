@@ -27,11 +27,7 @@ app = group("Run and manage HQ.")
 
 @app.command()
 def serve(
-    data: Data = None,
-    port: Port = None,
-    broker: BrokerUrl = None,
-    bundle: BundleFolder = None,
-    config: Config = None,
+    data: Data = None, port: Port = None, broker: BrokerUrl = None, bundle: BundleFolder = None, config: Config = None
 ) -> None:
     """Store what stations report through a broker, and serve the pages."""
     from panthoot_cloud.hq import open_hq

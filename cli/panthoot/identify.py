@@ -46,12 +46,7 @@ def identify(
     fitted = Gallery(named.enrolled(), settings.matcher, models.face_embedder.entry)
     table = new_table("photo", "decision", "candidates")
     for path in progress(files, "Identifying"):
-        record: dict[str, Any] = {
-            "path": printable(path),
-            "decision": "unsure",
-            "candidates": [],
-            "error": None,
-        }
+        record: dict[str, Any] = {"path": printable(path), "decision": "unsure", "candidates": [], "error": None}
         try:
             portrait = read_portrait(path, models, is_crop=crops)
             record["decision"], candidates, _ = fitted.match(Query(portrait.vector, portrait.pixels))

@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from panthoot.common import (
-    BundleFolder,
-    Config,
-    Json,
-    load_models,
-    load_settings,
-    new_table,
-    print_json,
-    print_table,
-)
+from panthoot.common import BundleFolder, Config, Json, load_models, load_settings, new_table, print_json, print_table
 
 if TYPE_CHECKING:
     from panthoot_core.messages import Findings, Observation
@@ -67,11 +58,7 @@ def _record(path: str, findings: "Findings") -> dict[str, Any]:
         }
         for track in findings.tracks
     ]
-    return {
-        "path": path,
-        **findings.model_dump(exclude={"tracks", "face_space", "species_space"}),
-        "tracks": tracks,
-    }
+    return {"path": path, **findings.model_dump(exclude={"tracks", "face_space", "species_space"}), "tracks": tracks}
 
 
 def _box(observation: "Observation") -> dict[str, Any]:

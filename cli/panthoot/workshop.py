@@ -82,6 +82,18 @@ def detector(
 
 
 @train.command()
+def adapter(
+    folder: Annotated[Path, typer.Argument(help="Head crops, as FOLDER/<individual>/*.jpg in order of recording.")],
+    out: OutFile,
+) -> None:
+    """Adapt the face embedder to a species, from faces of named individuals."""
+    from panthoot_training.identity.train import train_adapter
+
+    train_adapter(folder, out)
+    say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
+
+
+@train.command()
 def starter(
     data: Annotated[Path, typer.Argument(help="The sources that docs/models.md lists.", exists=True, file_okay=False)],
     out: OutFolder,

@@ -1,9 +1,11 @@
-"""A whole bundle, from two trained heads and the starter's backbones."""
+"""A whole bundle, from three small checkpoints and the starter's backbones."""
 
 import hashlib
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import onnx
@@ -15,7 +17,9 @@ from panthoot_core.bundle import (
     Bundle,
     DetectorEntry,
     EmbedderEntry,
+    FaceEmbedderEntry,
     Manifest,
+    ModelEntry,
     SpeciesEntry,
     describe_file,
     reference_input,
@@ -24,7 +28,7 @@ from panthoot_core.bundle import (
 from panthoot_core.engines import load_engine
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
-from panthoot_export import backbones
+from panthoot_export import adapter, backbones
 from panthoot_export.graphs import bind_weights, trace
 from panthoot_export.half import to_half
 from panthoot_export.head import DetectorNetwork, load_head
@@ -35,7 +39,7 @@ CLIP_FILE = "clip.safetensors"
 HUB_FILES = {DINOV2_FILE: backbones.DINOV2, CLIP_FILE: backbones.CLIP}
 SPECIES_FILE = "species.npy"
 
-EMBEDDER_SIZE = (224, 224)
+CLIP_SIZE = (224, 224)
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
@@ -48,27 +52,39 @@ KEEP_SHARE = 0.5
 PARITY_TOLERANCE = 2e-3
 
 
-def export_bundle(folder: Path, detector: Path, face_detector: Path, name: str, version: str, licence: str) -> Bundle:
+class Checkpoints(NamedTuple):
+    detector: Path
+    face_detector: Path
+    face_embedder: Path
+
+    @classmethod
+    def under(cls, folder: Path) -> Self:
+        """As a bundle names them."""
+        return cls(*(folder / f"{role}.safetensors" for role in cls._fields))
+
+
+def export_bundle(folder: Path, checkpoints: Checkpoints, name: str, version: str, licence: str) -> Bundle:
     """Write a bundle, and check that the CPU engine gives each graph's source outputs."""
     if folder.exists() and any(folder.iterdir()):
         raise PanthootError(f"{folder} is not empty. Export into a new folder.")
-    _require_kinds(detector, ("animal", "person", "vehicle"))
-    _require_kinds(face_detector, ("face",))
+    _require_kinds(checkpoints.detector, ("animal", "person", "vehicle"))
+    _require_kinds(checkpoints.face_detector, ("face",))
+    adapter.load_adapter(checkpoints.face_embedder)
     folder.mkdir(parents=True, exist_ok=True)
     for file, source in HUB_FILES.items():
         shutil.copyfile(backbones.weights_path(source), folder / file)
+    for checkpoint, copy in zip(checkpoints, Checkpoints.under(folder), strict=True):
+        shutil.copyfile(checkpoint, copy)
 
     clip, taxa = backbones.load_clip(), starter_taxa()
     np.save(folder / SPECIES_FILE, text_vectors(clip, taxa).astype(np.float16))
-    exports = {
-        "detector": lambda role: _detector(folder, role, detector),
-        "face_detector": lambda role: _detector(folder, role, face_detector),
-        "face_embedder": lambda role: _embedder(
-            folder, role, backbones.FaceEmbedder(EMBEDDER_SIZE), {"vit.": DINOV2_FILE}
-        ),
-        "species_embedder": lambda role: _embedder(folder, role, backbones.SpeciesEmbedder(clip), {"": CLIP_FILE}),
+    exports: dict[str, Callable[[Path, str], ModelEntry]] = {
+        "detector": _detector,
+        "face_detector": _detector,
+        "face_embedder": _face_embedder,
+        "species_embedder": partial(_species_embedder, backbones.SpeciesEmbedder(clip)),
     }
-    models: dict[str, Any] = {role: exports[role](role) for role in progress(exports, "Exporting graphs")}
+    models: dict[str, Any] = {role: exports[role](folder, role) for role in progress(exports, "Exporting graphs")}
     files = {path.name: describe_file(path, HUB_FILES.get(path.name)) for path in sorted(folder.iterdir())}
     species = SpeciesEntry(taxa=taxa, vectors=SPECIES_FILE)
     manifest = Manifest(name=name, version=version, licence=licence, files=files, species=species, **models)
@@ -84,9 +100,8 @@ def _require_kinds(checkpoint: Path, kinds: tuple[str, ...]) -> None:
         raise PanthootError(f"{checkpoint} finds {', '.join(found)}, but its role needs {', '.join(kinds)}.")
 
 
-def _detector(folder: Path, role: str, checkpoint: Path) -> DetectorEntry:
-    head, settings = load_head(checkpoint)
-    shutil.copyfile(checkpoint, folder / f"{role}.safetensors")
+def _detector(folder: Path, role: str) -> DetectorEntry:
+    head, settings = load_head(folder / f"{role}.safetensors")
     weights = {"backbone.vit.": DINOV2_FILE, "head.": f"{role}.safetensors"}
     common, _ = _write_graphs(folder, role, DetectorNetwork(head, settings.size), settings.size, weights)
     return DetectorEntry(
@@ -98,8 +113,15 @@ def _detector(folder: Path, role: str, checkpoint: Path) -> DetectorEntry:
     )
 
 
-def _embedder(folder: Path, role: str, module: torch.nn.Module, weights: dict[str, str]) -> EmbedderEntry:
-    common, dimensions = _write_graphs(folder, role, module, EMBEDDER_SIZE, weights)
+def _face_embedder(folder: Path, role: str) -> FaceEmbedderEntry:
+    trained, settings = adapter.load_adapter(folder / f"{role}.safetensors")
+    weights = {"vit.": DINOV2_FILE, "adapter.": f"{role}.safetensors"}
+    common, _ = _write_graphs(folder, role, adapter.FaceEmbedder(trained), adapter.SIZE, weights)
+    return FaceEmbedderEntry(**common, **settings.model_dump(), max_stretch=CROP_STRETCH)
+
+
+def _species_embedder(module: torch.nn.Module, folder: Path, role: str) -> EmbedderEntry:
+    common, dimensions = _write_graphs(folder, role, module, CLIP_SIZE, {"": CLIP_FILE})
     return EmbedderEntry(**common, max_stretch=CROP_STRETCH, dimensions=dimensions)
 
 

@@ -32,10 +32,12 @@ IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PATCH = 14
 """Pixels along one side of a DINOv2 patch."""
 
+CHANNELS = 384
+
 TAPPED_BLOCKS = (5, 8, 11)
 """The blocks that detection heads read: early ones know where edges are, late ones what a thing is."""
 
-PATCH_CHANNELS = 384 * len(TAPPED_BLOCKS)
+PATCH_CHANNELS = CHANNELS * len(TAPPED_BLOCKS)
 
 
 def weights_path(source: HubFile) -> Path:
@@ -94,13 +96,6 @@ class PatchFeatures(Dinov2):
             if index in TAPPED_BLOCKS:
                 tapped.append(self.vit.norm(tokens)[:, 1:])
         return torch.cat(tapped, dim=2).reshape(-1, self.rows, self.columns, PATCH_CHANNELS)
-
-
-class FaceEmbedder(Dinov2):
-    """Gives the class token at unit length."""
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return functional.normalize(self.vit.norm(self.vit.blocks(self.tokens(pixels)))[:, 0], dim=1)
 
 
 class SpeciesEmbedder(nn.Module):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from panthoot_core.errors import PanthootError
@@ -18,7 +18,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     weights = {name: tensor.contiguous() for name, tensor in module.state_dict().items()}
-    save_file(weights, path, {"panthoot": settings.model_dump_json()})
+    path.write_bytes(save(weights, {"panthoot": settings.model_dump_json()}))
 
 
 def load_checkpoint(

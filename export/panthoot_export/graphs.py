@@ -11,6 +11,7 @@ from typing import Any
 import onnx
 import torch
 from onnx import TensorProto
+from onnxscript import optimizer
 
 from panthoot_core.boxes import Size
 
@@ -20,6 +21,7 @@ OPSET = 18
 
 def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
     """A graph from `pixels` to `output` with a dynamic batch, in which weights keep their checkpoint names."""
+    weights = module.state_dict().keys()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -33,6 +35,15 @@ def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
             verbose=False,
         )
     assert program is not None
+    # TensorRT needs axes as constants and knows no sequences. Whatever reads a weight is left as it is.
+    optimizer.fold_constants_ir(
+        program.model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: (
+            False if any(value and value.is_initializer() and value.name in weights for value in node.inputs) else None
+        ),
+    )
+    optimizer.remove_unused_nodes(program.model)
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
     # These hold stack traces, with the paths of the machine that exported.

@@ -15,17 +15,21 @@ KNOWN_PRECISION = 0.95
 STRANGER_SHARE = 0.5
 """`known` is to be right this often even if this share of all faces are strangers'."""
 
+NAMED_STRANGERS = 0.025
+"""At most. It still holds if a gallery's faces are near twins, which makes its own recall look too good."""
+
 MISSED_SHARE = 0.05
 """The share of enrolled individuals' faces that may be called `new`."""
 
 MIN_INDIVIDUALS = 5
-MIN_TRIALS = 60
+MIN_TRIALS = 100
 """With fewer individuals, or fewer held-out faces, a gallery cannot vouch for its own thresholds."""
 
 MAX_FACES = 10_000
 """A larger gallery is calibrated on an even sample of each individual's faces."""
 
-MARGIN_WEIGHT = 1.0
+MARGIN_WEIGHT = 0.75
+"""It and the metric's shrinkage were chosen on individuals set aside from the starter's training faces."""
 
 
 class Scorer(Protocol):
@@ -73,6 +77,7 @@ def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds 
     precision = np.cumsum((weights * right)[order]) / (np.cumsum(weights[order]) + 1)
     passing = np.flatnonzero(precision >= KNOWN_PRECISION)
     known = float(confidences[order[passing[-1]]]) if passing.size else math.inf
+    known = max(known, float(np.quantile(confidences[stranger], 1 - NAMED_STRANGERS, method="higher")))
     return Thresholds(known, float(np.quantile(best[~stranger], MISSED_SHARE)))
 
 

@@ -10,7 +10,7 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.boxes import Floats
 from panthoot_core.vectors import unit
 
-SHRINKAGE = 0.5
+SHRINKAGE = 1.5
 """The mean variance is added to every direction this many times, so that no unseen one is blown up."""
 
 PRIOR_FACES = 100

@@ -92,7 +92,7 @@ class Gallery:
         elif self._embedder:
             nearest, *rival = (self._nearest(column, query.vector) for column in allowed[:2])
             known = nearest >= self._embedder.same_above > max(rival, default=-1)
-            new = nearest < self._embedder.different_below
+            new = nearest < self._embedder.different_below / 2  # other days differ more than one track's crops
         else:
             known = new = False
         # Thresholds were set for a first choice, not for what is left once that is ruled out.

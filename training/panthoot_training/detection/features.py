@@ -24,10 +24,9 @@ from panthoot_training.detection.labels import IGNORE, LabelledPhoto
 from panthoot_training.detection.loss import IGNORED, Truth
 from panthoot_training.detection.recipes import Recipe
 from panthoot_training.detection.views import View, ViewMaker
+from panthoot_training.device import DEVICE
 
 SHARD_VIEWS = 100
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 class Example(NamedTuple):

@@ -12,10 +12,11 @@ from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
 from panthoot_export.checkpoints import save_checkpoint
 from panthoot_export.head import Head, HeadSettings, patch_centres
-from panthoot_training.detection.features import DEVICE, Example, make_examples
+from panthoot_training.detection.features import Example, make_examples
 from panthoot_training.detection.labels import LabelledPhoto
 from panthoot_training.detection.loss import Truth, detection_loss
 from panthoot_training.detection.recipes import Recipe
+from panthoot_training.device import DEVICE
 
 log = logging.getLogger(__name__)
 

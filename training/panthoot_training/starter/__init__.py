@@ -5,9 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from panthoot_core.bundle import MANIFEST
-from panthoot_export.assemble import export_bundle
+from panthoot_export.assemble import Checkpoints, export_bundle
 from panthoot_training.detection.recipes import BODIES, FACES
 from panthoot_training.detection.train import train_detector
+from panthoot_training.identity.train import train_adapter
 from panthoot_training.starter.sources import body_photos, face_photos
 
 NAME = "starter"
@@ -16,15 +17,17 @@ LICENCE = "LicenseRef-panthoot-starter-noncommercial"
 
 
 def build_starter(data: Path, work: Path, out: Path) -> None:
-    """Train the heads that `work` lacks, export, and write to `out` what the package ships."""
-    detector, face_detector = work / "detector.safetensors", work / "face_detector.safetensors"
-    if not detector.exists():
-        train_detector(body_photos(data), BODIES, detector, work)
-    if not face_detector.exists():
-        train_detector(face_photos(data), FACES, face_detector, work)
+    """Train the checkpoints that `work` lacks, export, and write to `out` what the package ships."""
+    checkpoints = Checkpoints.under(work)
+    if not checkpoints.detector.exists():
+        train_detector(body_photos(data), BODIES, checkpoints.detector, work)
+    if not checkpoints.face_detector.exists():
+        train_detector(face_photos(data), FACES, checkpoints.face_detector, work)
+    if not checkpoints.face_embedder.exists():
+        train_adapter(data / "faces" / "train", checkpoints.face_embedder)
 
     with TemporaryDirectory(dir=work) as staging:
-        bundle = export_bundle(Path(staging), detector, face_detector, NAME, VERSION, LICENCE)
+        bundle = export_bundle(Path(staging), checkpoints, NAME, VERSION, LICENCE)
         out.mkdir(parents=True, exist_ok=True)
         for name in (*(name for name, entry in bundle.manifest.files.items() if not entry.hub), MANIFEST):
             shutil.copyfile(bundle.folder / name, out / name)

@@ -1,0 +1,30 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from panthoot.main import app
+
+
+@pytest.fixture
+def command(monkeypatch, bundle, models):
+    """Runs the command in this process, with models that are already compiled."""
+    monkeypatch.setattr("panthoot_core.starter.install_starter", lambda _: bundle)
+    monkeypatch.setattr("panthoot_core.models.Models", lambda *_: models)
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return list(map(json.loads, result.stdout.splitlines())) if "--json" in arguments else result.stdout
+
+    return run
+
+
+@pytest.fixture
+def named_faces(data, tmp_path):
+    """The first ten faces of three individuals that the starter never saw."""
+    for individual in sorted((data / "faces" / "gallery").iterdir())[:3]:
+        (folder := tmp_path / "named" / individual.name).mkdir(parents=True)
+        for photo in sorted(individual.iterdir())[:10]:
+            (folder / photo.name).symlink_to(photo)
+    return tmp_path / "named"

@@ -1,0 +1,1 @@
+"""Adapting the face embedder to a species, from photos of named individuals."""
