@@ -17,7 +17,7 @@ ZOOM = 1.2
 """The zoom's side over the body's longer side; the margin catches a head that the body's box cuts off."""
 
 HEAD = 1.2
-"""A face box runs from brow to chin. The embedder sees this much more, with the ears, as in the C-Tai crops."""
+"""A face box runs from forehead to chin. The embedder sees this much more, with the ears, as in the C-Tai crops."""
 
 CROP_PIXELS = 224
 
