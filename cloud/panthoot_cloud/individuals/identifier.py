@@ -166,5 +166,5 @@ def _query(face: Face, vector: bytes, confirmed: Sequence[Face]) -> Query:
 def _confirmed(session: Session, species: str, space: str | None) -> Enrolled:
     query = select(Embedding.vector, Face.individual_id, Face.encounter).join(Face)
     query = query.where(Embedding.space == space, Face.species == species, Face.verdict == "confirmed")
-    rows = session.connection().execute(query.order_by(Face.id)).all()
-    return Enrolled.of(*(zip(*rows, strict=True) if rows else ((), (), ())))
+    rows = session.connection().execute(query.order_by(Face.id).execution_options(yield_per=10_000))
+    return Enrolled.from_rows((vector, individual or 0, encounter) for vector, individual, encounter in rows)

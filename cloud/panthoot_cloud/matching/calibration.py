@@ -61,9 +61,8 @@ def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds 
         shown = (folds != fold) & (faces.columns % FOLDS != fold)
         gallery, asked = faces.take(shown), faces.take(~shown)
         if len(gallery.ids) >= 2:
-            scores = fit(gallery).scores(asked.vectors())
-            rival, best = np.partition(scores, -2, axis=1)[:, -2:].T
-            right = gallery.ids[scores.argmax(axis=1)] == asked.individuals
+            columns, best, rival = _two_best(fit(gallery), asked)
+            right = gallery.ids[columns] == asked.individuals
             trials.append((best, confidence(best, rival), right, ~np.isin(asked.individuals, gallery.ids)))
     if not trials:
         return None
@@ -79,6 +78,16 @@ def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds 
     known = float(confidences[order[passing[-1]]]) if passing.size else math.inf
     known = max(known, float(np.quantile(confidences[stranger], 1 - NAMED_STRANGERS, method="higher")))
     return Thresholds(known, float(np.quantile(best[~stranger], MISSED_SHARE)))
+
+
+def _two_best(scorer: Scorer, asked: Enrolled) -> tuple[Integers, Floats, Floats]:
+    """Each face's best column, its score and the next. All scores at once would not fit with many individuals."""
+    parts = [
+        (scores.argmax(axis=1), *np.partition(scores, -2, axis=1)[:, [-1, -2]].T)
+        for scores in map(scorer.scores, asked.chunks())
+    ]
+    columns, best, rival = map(np.concatenate, zip(*parts, strict=True))
+    return columns, best, rival
 
 
 def _encounter_folds(faces: Enrolled) -> Integers:

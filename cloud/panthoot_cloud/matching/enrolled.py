@@ -1,6 +1,6 @@
 """The confirmed faces that a gallery is fitted to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,12 +13,12 @@ from panthoot_core.vectors import unit
 
 Integers = NDArray[np.int64]
 
-_CHUNK = 16_384
+_CHUNK = 2048
 
 
 @dataclass(frozen=True)
 class Enrolled:
-    """One row a face, in the order of recording. Vectors stay int8: a million fit in half a gigabyte."""
+    """One row a face, in the order of recording. Vectors stay int8: a million fit in a gigabyte."""
 
     packed: NDArray[np.int8]
     individuals: Integers
@@ -26,13 +26,21 @@ class Enrolled:
 
     @classmethod
     def of(cls, packed: Sequence[bytes], individuals: Sequence[int], encounters: Sequence[str]) -> Self:
-        """A face with an empty encounter is one of its own."""
-        if len(set(map(len, packed))) > 1:
-            raise ValueError("a gallery's embeddings must all have one length")
+        return cls.from_rows(zip(packed, individuals, encounters, strict=True))
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[tuple[bytes, int, str]]) -> Self:
+        """It holds no row for longer than it must. A face with an empty encounter is one of its own."""
+        joined, individuals, encounters, size = bytearray(), [], [], 0
         first_seen: dict[str, int] = {}
-        numbers = [first_seen.setdefault(name, row) if name else row for row, name in enumerate(encounters)]
-        matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), len(packed[0]) if packed else 0)
-        return cls(matrix, np.array(individuals, np.int64), np.array(numbers, np.int64))
+        for row, (packed, individual, encounter) in enumerate(rows):
+            if len(packed) != (size := size or len(packed)):
+                raise ValueError("a gallery's embeddings must all have one length")
+            joined += packed
+            individuals.append(individual)
+            encounters.append(first_seen.setdefault(encounter, row) if encounter else row)
+        matrix = np.frombuffer(joined, np.int8).reshape(len(individuals), size)
+        return cls(matrix, np.array(individuals, np.int64), np.array(encounters, np.int64))
 
     def __len__(self) -> int:
         return len(self.packed)

@@ -1,0 +1,54 @@
+"""What small faces, and HQ's stored copies of faces, cost in identification.
+
+    python benchmarks/face_quality.py GALLERY QUERIES
+
+Both are folders of named head crops. Each figure is the class-averaged share of right first candidates.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from panthoot.common import load_models, load_settings
+from panthoot_cloud.individuals.folder import named_photos
+from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_core.boxes import WHOLE_FRAME
+from panthoot_core.faces import stored_jpeg
+from panthoot_core.media import read_picture
+from panthoot_core.pictures import Picture, cut, from_jpeg
+from panthoot_core.progress import progress
+from panthoot_core.vectors import pack
+from panthoot_training.evaluation.reid import first_candidate
+from panthoot_training.evaluation.splits import Split
+
+SIDES = (96, 64, 48, 32)
+
+
+def stored(crop: Picture) -> Picture:
+    return from_jpeg(stored_jpeg(crop))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs=2)
+    gallery, queries = map(named_photos, parser.parse_args().folders)
+    names = sorted({name for name, _ in gallery + queries})
+    embedder = load_models(load_settings(None)).face_embedder
+
+    def embed(photos: list[tuple[str, Path]], change: Callable[[Picture], Picture] = Picture.copy) -> Enrolled:
+        packed = [pack(embedder.embed([change(read_picture(path))])[0]) for _, path in progress(photos, "Embedding")]
+        return Enrolled.of(packed, [names.index(name) for name, _ in photos], [""] * len(photos))
+
+    def show(case: str, known: Enrolled, asked: Enrolled) -> None:
+        print(f"{case}: {first_candidate(Split(known, asked), 'fitted'):.1%}", flush=True)
+
+    known, asked = embed(gallery), embed(queries)
+    show("as they are", known, asked)
+    show("gallery embedded from stored copies", embed(gallery, stored), asked)
+    for side in SIDES:
+        show(f"queries of {side} pixels", known, embed(queries, partial(cut, box=WHOLE_FRAME, max_side=side)))
+
+
+if __name__ == "__main__":
+    main()
