@@ -10,7 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from panthoot_core.boxes import Box, Detection
-from panthoot_core.bundle import Taxon
+from panthoot_core.species.site_list import SiteList
+from panthoot_core.species.taxonomy import HUMAN, Taxon
+from panthoot_core.species.zero_shot import ZeroShot
 
 SIZE = (640, 360)
 
@@ -25,8 +27,7 @@ COLOURS = {
 NAMES = list(COLOURS)
 TAXA = {
     "ape": Taxon(name="chimpanzee", lineage=("mammalia", "primates", "hominidae", "pan", "troglodytes")),
-    "deer": Taxon(name="deer", lineage=("mammalia", "artiodactyla", "cervidae", "", "")),
-    "person": Taxon(name="human", lineage=("mammalia", "primates", "hominidae", "homo", "sapiens")),
+    "deer": Taxon(name="deer", lineage=("mammalia", "artiodactyla", "cervidae")),
 }
 
 
@@ -91,12 +92,16 @@ def face_embedder(fingerprint="faces-1", *more):
 
 
 def painted_models():
+    site = SiteList(tuple(TAXA.values()))
     return SimpleNamespace(
         name="painted 1",
         detector=PaintDetector({"ape": "animal", "other ape": "animal", "deer": "animal", "person": "person"}),
         face_detector=PaintDetector({"face": "face", "other face": "face"}),
         face_embedder=face_embedder(),
         species_embedder=PaintEmbedder([["ape", "other ape"], ["deer"], ["person"]], "species-1"),
-        taxa=tuple(TAXA.values()),
-        taxon_vectors=np.eye(3, dtype=np.float32),
+        species_classifier=None,
+        site=site,
+        zero_shot=ZeroShot(
+            site, lambda names: np.equal.outer(names, ["chimpanzee", "deer", HUMAN.name]).astype(np.float32)
+        ),
     )

@@ -4,15 +4,18 @@ import hashlib
 from datetime import datetime, timedelta
 
 import numpy as np
-from painted import paint
+from painted import TAXA, paint
 
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import store_picture, store_report
 from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_cloud.species.detections import Labelled
 from panthoot_core import vectors
 from panthoot_core.boxes import Box
 from panthoot_core.messages import FaceCrop, FaceTrack, Findings, Observation, PictureMessage, Report, Track
 from panthoot_core.pictures import to_jpeg
+from panthoot_core.species.site_list import shipped_taxa
+from panthoot_core.species.taxonomy import ANIMAL, GREAT_APE, Guess
 
 BOX = Box(0.25, 0.25, 0.5, 0.5)
 
@@ -29,16 +32,45 @@ def ape(vector, times=(0.0,), label="chimpanzee", pixels=120):
     boxes = tuple(Observation(t, BOX, 0.75) for t in times)
     crop = FaceCrop(t=times[0], quality=0.75, pixels=pixels, vector=vectors.pack(np.array(vector, np.float32)))
     face = FaceTrack(boxes=boxes, crops=(crop,))
-    return Track(kind="animal", score=0.75, label=label, label_score=0.75, boxes=boxes, face_tracks=(face,))
+    lineage = {"chimpanzee": TAXA["ape"].lineage, "gorilla": (*GREAT_APE.lineage, "gorilla")}.get(label, ())
+    return Track(
+        kind="animal", score=0.75, label=label, lineage=lineage, label_score=0.75, boxes=boxes, face_tracks=(face,)
+    )
 
 
 def other(kind="animal", label="deer"):
     return Track(kind=kind, score=0.75, label=label, label_score=0.75, boxes=(Observation(0.0, BOX, 0.75),))
 
 
+def animal(vector, label):
+    return other().model_copy(
+        update={
+            "label": label.taxon.name,
+            "lineage": label.taxon.lineage,
+            "label_score": label.score,
+            "top_five": tuple(label.top_five),
+            "species_vector": vectors.pack(vector),
+        }
+    )
+
+
+def taxon(name):
+    return next(each for each in shipped_taxa() if each.name == name)
+
+
+def sure(name):
+    return Labelled(taxon(name), 0.95, [Guess(taxon(name), 0.95)])
+
+
+def unsure(label=ANIMAL, **scores):
+    return Labelled(label, 0.9, [Guess(taxon(name), score) for name, score in scores.items()])
+
+
 def report(number, *tracks, space="faces-1", **fields):
     at = datetime(2026, 1, 1) + timedelta(days=number)
-    findings = Findings(status="ok", bundle="painted 1", captured_at=at, face_space=space, tracks=tracks)
+    findings = Findings(
+        status="ok", bundle="painted 1", captured_at=at, face_space=space, species_space="species-1", tracks=tracks
+    )
     defaults = {"media": media_id(number), "revision": 1, "path": f"ridge/{number}.mp4", "camera": "ridge"}
     return Report(**defaults | fields, findings=findings)
 

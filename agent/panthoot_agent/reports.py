@@ -6,7 +6,15 @@ from pathlib import PurePath
 
 from panthoot_agent.analysis import Analysis
 from panthoot_core.media.files import printable
-from panthoot_core.messages import MAX_BOXES, MAX_TRACKS, Findings, Observation, PictureMessage, Report
+from panthoot_core.messages import (
+    MAX_BOXES,
+    MAX_MESSAGE_BYTES,
+    MAX_TRACKS,
+    Findings,
+    Observation,
+    PictureMessage,
+    Report,
+)
 
 FIRST_REVISION = 1
 
@@ -33,6 +41,8 @@ def messages_for(
         replaces=replaces,
         findings=_with_fewer_boxes(analysis.findings),
     )
+    if len(report.encode()) > MAX_MESSAGE_BYTES:
+        report = report.model_copy(update={"findings": _with_only_the_best(report.findings)})
     return [
         report,
         *(
@@ -41,6 +51,20 @@ def messages_for(
             for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
         ),
     ]
+
+
+def _with_only_the_best(findings: Findings) -> Findings:
+    """One guess for each animal, and one crop for each face."""
+    tracks = tuple(
+        track.model_copy(
+            update={
+                "top_five": track.top_five[:1],
+                "face_tracks": tuple(face.model_copy(update={"crops": face.crops[:1]}) for face in track.face_tracks),
+            }
+        )
+        for track in findings.tracks
+    )
+    return findings.model_copy(update={"tracks": tracks})
 
 
 def _with_fewer_boxes(findings: Findings) -> Findings:

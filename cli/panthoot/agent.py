@@ -11,6 +11,7 @@ from panthoot.common import (
     Data,
     Inbox,
     Json,
+    SpeciesList,
     group,
     load_models,
     load_settings,
@@ -29,6 +30,7 @@ def run(
     data: Data = None,
     broker: BrokerUrl = None,
     station: Annotated[str | None, typer.Option(metavar="NAME", help="This station's name at HQ.")] = None,
+    species_list: SpeciesList = None,
     bundle: BundleFolder = None,
     config: Config = None,
 ) -> None:
@@ -36,7 +38,9 @@ def run(
     from panthoot_agent.station import run_station
     from panthoot_core.link import Broker
 
-    settings = load_settings(config, data=data, broker=broker, station=station, bundle=bundle)
+    settings = load_settings(
+        config, data=data, broker=broker, station=station, species_list=species_list, bundle=bundle
+    )
     folder, models = make_inbox(inbox), load_models(settings)
     say(f"Models:   {models.name}, {models.compile()}")
     stop = stop_on_signal()

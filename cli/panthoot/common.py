@@ -19,6 +19,10 @@ Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of th
 BundleFolder = Annotated[Path | None, typer.Option("--bundle", metavar="DIR", help="A bundle in place of the starter.")]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The port of HQ's pages (8000).")]
 BrokerUrl = Annotated[str | None, typer.Option("--broker", metavar="URL", help="Such as mqtts://host:8883.")]
+SpeciesList = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="african-forest, african-savanna, north-america, europe, or your own CSV file."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Crops = Annotated[bool, typer.Option("--crops", help="The photos are already cropped to one head each.")]
 Inbox = Annotated[Path, typer.Argument(help="The folder to watch; made if missing.", file_okay=False)]
@@ -39,8 +43,11 @@ def load_models(settings: "Settings") -> "Models":
     from panthoot_core.models import Models
     from panthoot_core.starter import install_starter
 
-    bundle = Bundle.open(settings.bundle) if settings.bundle else install_starter(settings.starter)
-    return Models(bundle, settings.arithmetic)
+    if settings.bundle:
+        bundle = Bundle.open(settings.bundle)
+    else:
+        bundle = install_starter(settings.starter_folder, species_model=settings.species_model)
+    return Models(bundle, settings.arithmetic, settings.species_list)
 
 
 def make_inbox(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from panthoot.common import (
     Config,
     Crops,
     Json,
+    SpeciesList,
     group,
     load_models,
     load_settings,
@@ -127,6 +128,30 @@ def discovery(
     models = load_models(load_settings(config, bundle=bundle))
     faces = _read(folders, models, crops).enrolled()
     _show([evaluate_discovery(faces, models.face_embedder.entry.group_above)._asdict()], as_json)
+
+
+@app.command()
+def species(
+    folder: Annotated[Path, typer.Argument(help="Trap photos of one site, as FOLDER/<animal>/*.jpg.")],
+    truth: Annotated[Path, typer.Option(metavar="FILE", help="A species list with a row for each of those folders.")],
+    species_list: SpeciesList = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """How many coarse first labels each method refines, and how many of them rightly."""
+    from panthoot_core.species.site_list import read_taxa
+    from panthoot_training.evaluation.species import Row, first_labels, table
+
+    settings = load_settings(config, species_list=species_list, bundle=bundle)
+    truths, models = read_taxa(truth), load_models(settings)
+    printed = new_table(*(name.replace("_", " ") for name in Row._fields))
+    for row in table(*first_labels(folder, truths, models), models.site, settings.species_precision):
+        if as_json:
+            print_json(row._asdict())
+        printed.add_row(*map(str, row))
+    if not as_json:
+        print_table(printed)
 
 
 def _read(folders: list[Path], models: "Models", are_crops: bool) -> "NamedFaces":

@@ -53,7 +53,9 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 @app.command()
 def enrol(
     folder: Annotated[Path, typer.Argument(help="Named photos, as FOLDER/<individual>/*.jpg.")],
-    species: Annotated[str, typer.Option(help="As HQ labels it: chimpanzee, gorilla or orangutan.")] = "chimpanzee",
+    species: Annotated[
+        str, typer.Option(help="As HQ labels it: chimpanzee, bonobo, gorilla or orangutan.")
+    ] = "chimpanzee",
     crops: Crops = False,
     data: Data = None,
     bundle: BundleFolder = None,
@@ -67,7 +69,7 @@ def enrol(
 
     settings = load_settings(config, data=data, bundle=bundle)
     models = load_models(settings)
-    species = require_ape(species, models)
+    species = require_ape(species)
     named = NamedFaces.read(folder, models, are_crops=crops)
     with Store.open(settings) as store:
         action = Catalogue(store, f"{getpass.getuser()} (command line)").enrol(named.portraits, species)

@@ -7,6 +7,7 @@ from panthoot import agent, evaluate, hq, models, workshop
 from panthoot.common import group
 from panthoot.identify import identify
 from panthoot.process import process
+from panthoot.reclassify import reclassify
 from panthoot.up import up
 
 TRAINING_LIBRARIES = {
@@ -25,6 +26,7 @@ app = group("Tells which animal, and which chimpanzee, just walked past a camera
 app.command()(up)
 app.command()(process)
 app.command()(identify)
+app.command()(reclassify)
 app.add_typer(agent.app, name="agent")
 app.add_typer(hq.app, name="hq")
 app.add_typer(models.app, name="models")

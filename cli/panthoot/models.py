@@ -18,7 +18,9 @@ def fetch(
     """Download the starter bundle, for this machine or to carry to one without a network."""
     from panthoot_core.starter import install_starter
 
-    say(f"The starter bundle is in {install_starter(folder or load_settings(config).starter).folder}")
+    settings = load_settings(config)
+    bundle = install_starter(folder or settings.starter_folder, species_model=settings.species_model)
+    say(f"The starter bundle is in {bundle.folder}")
 
 
 @app.command()
@@ -29,4 +31,6 @@ def install(
     """Install the starter bundle from a folder that was carried here."""
     from panthoot_core.starter import install_starter
 
-    say(f"The starter bundle is in {install_starter(load_settings(config).starter, weights_from=folder).folder}")
+    settings = load_settings(config)
+    bundle = install_starter(settings.starter_folder, folder, settings.species_model)
+    say(f"The starter bundle is in {bundle.folder}")

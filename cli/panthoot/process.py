@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from panthoot.common import BundleFolder, Config, Json, load_models, load_settings, new_table, print_json, print_table
+from panthoot.common import (
+    BundleFolder,
+    Config,
+    Json,
+    SpeciesList,
+    load_models,
+    load_settings,
+    new_table,
+    print_json,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from panthoot_core.messages import Findings, Observation
@@ -18,6 +28,7 @@ def process(
     annotate: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each file's tracks into this folder.")
     ] = None,
+    species_list: SpeciesList = None,
     bundle: BundleFolder = None,
     config: Config = None,
 ) -> None:
@@ -27,7 +38,7 @@ def process(
     from panthoot_core.media.files import expand, printable
     from panthoot_core.progress import progress
 
-    settings = load_settings(config, bundle=bundle)
+    settings = load_settings(config, species_list=species_list, bundle=bundle)
     files, models = expand(paths), load_models(settings)
     table = new_table("file", "taken", "label", "score", "seconds", "faces", "problem")
     for path in progress(files, "Analysing"):
@@ -50,6 +61,8 @@ def _record(path: str, findings: "Findings") -> dict[str, Any]:
             "label": track.label,
             "score": round(track.score, 4),
             "label_score": round(track.label_score, 4),
+            "lineage": track.lineage,
+            "top_five": [{"label": taxon.name, "score": round(score, 4)} for taxon, score in track.top_five],
             "boxes": [_box(box) for box in track.boxes],
             "faces": sorted(
                 (_box(box) | {"face_track": n} for n, face in enumerate(track.face_tracks) for box in face.boxes),

@@ -8,6 +8,7 @@ from panthoot.common import (
     Data,
     Inbox,
     Port,
+    SpeciesList,
     load_models,
     load_settings,
     make_inbox,
@@ -16,14 +17,21 @@ from panthoot.common import (
 )
 
 
-def up(inbox: Inbox, data: Data = None, port: Port = None, bundle: BundleFolder = None, config: Config = None) -> None:
+def up(
+    inbox: Inbox,
+    data: Data = None,
+    port: Port = None,
+    species_list: SpeciesList = None,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
     """Run a station, a broker and HQ on this machine."""
     from panthoot_agent.station import run_station
     from panthoot_cloud.broker import embedded_broker
     from panthoot_cloud.hq import open_hq
     from panthoot_core.running import run_together
 
-    settings = load_settings(config, data=data, port=port, bundle=bundle)
+    settings = load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle)
     folder, models = make_inbox(inbox), load_models(settings)
     with embedded_broker() as broker, open_hq(settings, models, broker) as hq:
         say(f"Models:   {models.name}, {models.compile()}")

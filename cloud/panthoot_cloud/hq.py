@@ -1,4 +1,4 @@
-"""HQ at work: the consumer, the identifier and the web server, side by side."""
+"""HQ at work: the consumer, the identifier, the refiner and the web server, side by side."""
 
 import logging
 import socket
@@ -12,6 +12,7 @@ import uvicorn
 from panthoot_cloud.accounts import Accounts
 from panthoot_cloud.consumer import Consumer
 from panthoot_cloud.individuals.identifier import Identifier
+from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.web import create_app
 from panthoot_core.errors import PanthootError
@@ -31,14 +32,15 @@ class OpenHq:
     models: Models
     consumer: Consumer
     identifier: Identifier
+    refiner: Refiner
     listener: socket.socket
     sign_in_link: str
 
     def run(self, stop: threading.Event) -> None:
-        run_together(stop, self.consumer.run, self.identifier.run, self._serve_pages)
+        run_together(stop, self.consumer.run, self.identifier.run, self.refiner.run, self._serve_pages)
 
     def _serve_pages(self, stop: threading.Event) -> None:
-        app = create_app(self.store, self.models, stop)
+        app = create_app(self.store, self.models, self.refiner, stop)
         # No access log: it would hold the tokens of sign-in links.
         config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
@@ -54,9 +56,10 @@ class OpenHq:
 def open_hq(settings: Settings, models: Models, broker: Broker) -> Iterator[OpenHq]:
     with exclusive(settings.private_data(), "HQ"), _listen(settings) as listener, Store.open(settings) as store:
         identifier = Identifier(store, models.face_embedder, settings.matcher)
+        refiner = Refiner(store, settings.species_method, settings.species_precision)
         consumer = Consumer(store, broker, models.face_embedder.entry.fingerprint)
         link = sign_in_link(store, settings.host, listener.getsockname()[1])
-        yield OpenHq(store, models, consumer, identifier, listener, link)
+        yield OpenHq(store, models, consumer, identifier, refiner, listener, link)
 
 
 def sign_in_link(store: Store, host: str, port: int) -> str:

@@ -7,21 +7,24 @@ from PIL import Image
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.species.relabelling import carry_corrections
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Sighting, Space
 from panthoot_core import vectors
 from panthoot_core.messages import BadMessageError, FaceTrack, Observation, PictureMessage, Report, message_id
+from panthoot_core.species.taxonomy import Taxon, ape_species
 
 MAX_PICTURE_SIDE = 1024
 
 
 def store_report(session: Session, station: str, report: Report) -> None:
+    replaced: list[Sighting] = []
     if report.replaces and (unfinished := session.get(Media, report.replaces)) and unfinished.station == station:
-        _remove(session, unfinished)
+        replaced += _remove(session, unfinished)
     if earlier := session.get(Media, report.media):
         if earlier.revision >= report.revision:
             return
-        _remove(session, earlier)
+        replaced += _remove(session, earlier)
 
     findings = report.findings
     media = Media(
@@ -35,9 +38,13 @@ def store_report(session: Session, station: str, report: Report) -> None:
     for number, track in enumerate(findings.tracks):
         sighting = Sighting(
             track=number,
+            first_label=track.label,
+            first_lineage=track.lineage,
             labelled_by=findings.bundle,
             boxes=_rows(track.boxes),
-            **track.model_dump(include={"kind", "score", "label", "label_score", "species_vector"}),
+            **track.model_dump(
+                include={"kind", "score", "label", "lineage", "label_score", "top_five", "species_vector"}
+            ),
         )
         sighting.faces = [
             Face(
@@ -46,12 +53,13 @@ def store_report(session: Session, station: str, report: Report) -> None:
                 boxes=_rows(face.boxes),
                 encounter=encounter,
                 pixels=max(crop.pixels for crop in face.crops),
-                species=track.label,
+                species=ape_species(Taxon(track.label, track.lineage)),
                 embeddings=[_pooled(session, face, str(findings.face_space))],
             )
             for place, face in enumerate(track.face_tracks)
         ]
         media.sightings.append(sighting)
+    carry_corrections(session, replaced, media.sightings)
     session.add(media)
 
     for early in session.scalars(select(EarlyPicture).filter_by(media_id=report.media, station=station)).all():
@@ -97,9 +105,10 @@ def _attach(media: Media, station: str, picture: PictureMessage) -> None:
                 sighting.faces[picture.face_track].jpeg = picture.jpeg
 
 
-def _remove(session: Session, media: Media) -> None:
-    """Faces that a person has judged outlive their sighting, so that the gallery loses nothing."""
-    for face in [face for sighting in media.sightings for face in sighting.faces]:
+def _remove(session: Session, media: Media) -> list[Sighting]:
+    """Gives its sightings. Faces that a person has judged outlive theirs, so that the gallery loses nothing."""
+    sightings = list(media.sightings)
+    for face in [face for sighting in sightings for face in sighting.faces]:
         if face.verdict is None and not face.rejected:
             session.delete(face)
         else:
@@ -107,6 +116,7 @@ def _remove(session: Session, media: Media) -> None:
     session.delete(media)
     state_of(session).catalogue_version += 1
     session.flush()
+    return sightings
 
 
 def _rows(boxes: tuple[Observation, ...]) -> list[list[float]]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from panthoot_core.boxes import Floats, Size
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.pictures import Pixels
+from panthoot_core.species.taxonomy import Taxon
 
 MANIFEST = "manifest.json"
 
@@ -68,24 +69,21 @@ class FaceEmbedderEntry(EmbedderEntry, frozen=True):
     """Unknown faces that are on average more alike than this are offered as one individual."""
 
 
-class Taxon(_Entry, frozen=True):
-    name: str
-    lineage: tuple[str, str, str, str, str]
-    """Class, order, family, genus and species in lower case; the lower ranks are empty for a group."""
-
-    @property
-    def is_human(self) -> bool:
-        return self.lineage[3] == "homo"
-
-    @property
-    def is_ape(self) -> bool:
-        return self.lineage[2] == "hominidae" and not self.is_human
-
-
-class SpeciesEntry(_Entry, frozen=True):
+class ClassifierEntry(ModelEntry, frozen=True):
     taxa: tuple[Taxon, ...]
+    """The graph gives a probability for each."""
+
+
+class NamesEntry(_Entry, frozen=True):
+    """How names get into the species embedder's space."""
+
+    graph: str
+    tokeniser: str
+    tokens: int
+    prompts: tuple[str, ...]
+    names: tuple[str, ...]
     vectors: str
-    """A NumPy file with one unit text vector for each taxon, in the species embedder's space."""
+    """A NumPy file with the unit vector of each of `names`."""
 
 
 class Manifest(_Entry, frozen=True):
@@ -98,7 +96,8 @@ class Manifest(_Entry, frozen=True):
     face_detector: DetectorEntry
     face_embedder: FaceEmbedderEntry
     species_embedder: EmbedderEntry
-    species: SpeciesEntry
+    species_names: NamesEntry
+    species_classifier: ClassifierEntry | None = None
 
     @property
     def models(self) -> dict[str, ModelEntry]:
@@ -109,8 +108,9 @@ class Manifest(_Entry, frozen=True):
         for name in self.files:
             if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
                 raise ValueError(f"{name} lies outside the bundle")
+        names = self.species_names
         graphs = [name for model in self.models.values() for name in model.graphs.values()]
-        if unlisted := {*graphs, self.species.vectors} - self.files.keys():
+        if unlisted := {*graphs, names.graph, names.tokeniser, names.vectors} - self.files.keys():
             raise ValueError(f"{', '.join(sorted(unlisted))} must be listed under files")
         return self
 

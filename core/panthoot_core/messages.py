@@ -9,12 +9,13 @@ from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime, Validation
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.media.capture_time import TimeSource
+from panthoot_core.species.taxonomy import Guess, Lineage
 
 MAX_MESSAGE_BYTES = 1_900_000
 """Mosquitto disconnects a client whose packet is over 2,000,000 bytes."""
 
 MAX_TRACKS = 1000
-"""Tracks and face tracks in one report together; with MAX_BOXES, that keeps it under MAX_MESSAGE_BYTES."""
+"""Tracks and face tracks in one report together; with MAX_BOXES, a station can keep it under MAX_MESSAGE_BYTES."""
 MAX_BOXES = 8000
 
 
@@ -89,7 +90,10 @@ class Track(_Part, frozen=True):
     kind: Kind
     score: Score
     label: Name
+    lineage: Lineage = ()
     label_score: Score
+    top_five: tuple[Guess, ...] = Field((), max_length=5)
+    """Before the site's list and the roll-up were applied."""
     boxes: tuple[Observation, ...] = Field(min_length=1)
     species_vector: Vector | None = None
     face_tracks: tuple[FaceTrack, ...] = ()

@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from panthoot_core.boxes import Box, Detection, Floats
-from panthoot_core.bundle import Bundle, DetectorEntry, EmbedderEntry, ModelEntry
+from panthoot_core.bundle import Bundle, ClassifierEntry, DetectorEntry, EmbedderEntry, ModelEntry
 from panthoot_core.engines import Arithmetic, Engine, load_engine
 from panthoot_core.pictures import Picture, fit
+from panthoot_core.species.names import name_vectors
+from panthoot_core.species.site_list import SiteList
+from panthoot_core.species.zero_shot import ZeroShot
 from panthoot_core.suppression import suppress
 
 MAX_BATCH = 8
@@ -57,18 +60,32 @@ class Embedder(_Model[Embedding]):
         return np.array([vector for vector, _ in self._run(pictures)], np.float32).reshape(-1, self.entry.dimensions)
 
 
+class Classifier(_Model[ClassifierEntry]):
+    def classify(self, pictures: Sequence[Picture]) -> Floats:
+        """For each picture, the probability of each of the entry's taxa."""
+        return np.array([probabilities for probabilities, _ in self._run(pictures)], np.float32)
+
+
 class Models:
-    def __init__(self, bundle: Bundle, arithmetic: Arithmetic = "fastest") -> None:
+    def __init__(self, bundle: Bundle, arithmetic: Arithmetic = "fastest", species_list: str | None = None) -> None:
         manifest = bundle.manifest
         self.name = f"{manifest.name} {manifest.version}"
         self.detector = Detector(bundle, manifest.detector, arithmetic)
         self.face_detector = Detector(bundle, manifest.face_detector, arithmetic)
         self.face_embedder = Embedder(bundle, manifest.face_embedder, arithmetic)
         self.species_embedder = Embedder(bundle, manifest.species_embedder, arithmetic)
-        self.taxa = manifest.species.taxa
-        self.taxon_vectors: Floats = np.load(bundle.folder / manifest.species.vectors).astype(np.float32)
+        self.species_classifier = manifest.species_classifier and Classifier(
+            bundle, manifest.species_classifier, arithmetic
+        )
+        self.site = SiteList.named(species_list)
+        self._bundle = bundle
+
+    @cached_property
+    def zero_shot(self) -> ZeroShot:
+        return ZeroShot(self.site, partial(name_vectors, self._bundle))
 
     def compile(self) -> str:
         """Compile every model now instead of on first use, and say what runs them."""
-        models = self.detector, self.face_detector, self.face_embedder, self.species_embedder
-        return ", ".join(sorted({model.engine.description for model in models}))
+        models = self.detector, self.face_detector, self.face_embedder, self.species_embedder, self.species_classifier
+        _ = self.zero_shot
+        return ", ".join(sorted({model.engine.description for model in models if model}))

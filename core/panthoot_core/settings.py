@@ -36,6 +36,10 @@ class Settings(BaseSettings):
     """A bundle to use in place of the starter."""
     starter: UserPath = user_data_path("panthoot") / "starter"
     """Where the starter bundle is kept once fetched."""
+    species_model: Literal["base", "large"] = "base"
+    """The starter's CLIP: ViT-B/32, or the slower and better ViT-L/14."""
+    species_list: str | None = None
+    """The site's animals: the name of a shipped list, or a CSV file. By default, all shipped lists together."""
     arithmetic: Literal["fastest", "fp32"] = "fastest"
     """`fp32` stops the engine from computing in 16 bits on a CPU that can."""
 
@@ -65,6 +69,10 @@ class Settings(BaseSettings):
     """A `postgresql://` URL for HQ's store, in place of SQLite in the data folder."""
     matcher: Literal["fitted", "knn"] = "fitted"
     """How faces are matched: by a metric fitted to the gallery, or by the plain weighted k-NN baseline."""
+    species_method: Literal["neighbours", "paper"] = "neighbours"
+    """How coarse species labels are refined."""
+    species_precision: float = Field(0.95, ge=0.8, lt=1)
+    """How often a label that `neighbours` refines is meant to be right."""
 
     @field_validator("database")
     @classmethod
@@ -82,6 +90,11 @@ class Settings(BaseSettings):
         if parts.scheme == "mqtt" and not is_loopback(parts.hostname):
             raise ValueError("a broker on another machine needs TLS, so start it with mqtts://")
         return url
+
+    @property
+    def starter_folder(self) -> Path:
+        """Each CLIP has its own, so that changing back fetches nothing."""
+        return self.starter if self.species_model == "base" else Path(f"{self.starter}-{self.species_model}")
 
     def private_data(self) -> Path:
         """The data folder, created if need be for this user alone."""
@@ -122,4 +135,6 @@ def _read_file(path: Path) -> dict[str, Any]:
         )
     # A service starts in any folder, so a relative path is taken from the file's own.
     paths = {name for name in ("data", "bundle", "starter", "broker_ca") if isinstance(settings.get(name), str)}
+    if isinstance(own := settings.get("species_list"), str) and (path.parent / own).is_file():
+        settings["species_list"] = str(path.parent / own)
     return settings | {name: path.parent / Path(settings[name]).expanduser() for name in paths}

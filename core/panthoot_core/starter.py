@@ -20,15 +20,16 @@ _BY_HAND = """To bring the bundle by hand:
   3. here, run `panthoot models install DIR`, or give the command `--bundle DIR`."""
 
 
-def install_starter(folder: Path, weights_from: Path | None = None) -> Bundle:
+def install_starter(folder: Path, weights_from: Path | None = None, species_model: str = "base") -> Bundle:
     """Make `folder` hold this version's starter, fetching only what it lacks: a whole one needs no network."""
-    manifest = Bundle.read(PACKAGED).manifest
+    packaged = packaged_folder(species_model)
+    manifest = Bundle.read(packaged).manifest
     bundle = Bundle(folder, manifest)
     if (folder / MANIFEST).exists() and Bundle.read(folder).manifest.name != manifest.name:
         raise PanthootError(f"{folder} holds another bundle. Choose an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        if not (faulty := bundle.faulty_files()) and _same_manifest(folder):
+        if not (faulty := bundle.faulty_files()) and _same_manifest(folder, packaged):
             return bundle
         for name in faulty:
             entry, target = manifest.files[name], folder / name
@@ -37,22 +38,30 @@ def install_starter(folder: Path, weights_from: Path | None = None) -> Bundle:
                 _download(entry, entry.hub, target)
             else:
                 # Through a new file, since a running process may have the old one mapped into memory.
-                source = weights_from if entry.hub and weights_from else PACKAGED
+                own = packaged if (packaged / name).exists() else PACKAGED
+                source = weights_from if entry.hub and weights_from else own
                 shutil.copyfile(source / name, unfinished := target.with_suffix(".part"))
                 unfinished.replace(target)
-        shutil.copyfile(PACKAGED / MANIFEST, unfinished := folder / f"{MANIFEST}.part")
+        shutil.copyfile(packaged / MANIFEST, unfinished := folder / f"{MANIFEST}.part")
         unfinished.replace(folder / MANIFEST)
         return Bundle.open(folder)
 
 
-def _same_manifest(folder: Path) -> bool:
-    return (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() == (PACKAGED / MANIFEST).read_bytes()
+def packaged_folder(species_model: str, root: Path = PACKAGED) -> Path:
+    """That of another CLIP holds only the files that differ."""
+    return root if species_model == "base" else root / species_model
+
+
+def _same_manifest(folder: Path, packaged: Path) -> bool:
+    return (folder / MANIFEST).exists() and (folder / MANIFEST).read_bytes() == (packaged / MANIFEST).read_bytes()
 
 
 def _download(entry: FileEntry, source: HubFile, target: Path) -> None:
     from huggingface_hub import hf_hub_download  # slow to import
 
-    log.info("Fetching %s from huggingface.co (%d MB, once)", source.repository, entry.size // 10**6)
+    log.info(
+        "Fetching %s from huggingface.co (%d MB, once)", f"{source.repository}/{source.filename}", entry.size // 10**6
+    )
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".download-") as staging:
             fetched = hf_hub_download(source.repository, source.filename, revision=source.revision, local_dir=staging)

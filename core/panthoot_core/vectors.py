@@ -13,6 +13,17 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
+def whitening(spread: Floats, shrinkage: float) -> Floats:
+    """The matrix after which these rows vary about equally in every direction. Its last columns are the widest.
+
+    Their mean variance is first added to each direction `shrinkage` times, so that none is blown up.
+    """
+    variances, directions = np.linalg.eigh(spread.T @ spread)
+    floor = shrinkage * variances.mean() + 1e-6  # there may be no spread at all
+    matrix: Floats = directions / np.sqrt(variances.clip(min=0) + floor)
+    return matrix.astype(np.float32)
+
+
 def pool(crops: Floats, qualities: Sequence[float]) -> Floats:
     """One direction for a face track: the mean of its crops' unit vectors, weighted by quality."""
     mean = np.average(crops, axis=0, weights=np.maximum(qualities, 1e-3))

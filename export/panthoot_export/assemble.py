@@ -20,7 +20,7 @@ from panthoot_core.bundle import (
     FaceEmbedderEntry,
     Manifest,
     ModelEntry,
-    SpeciesEntry,
+    NamesEntry,
     describe_file,
     reference_input,
     reference_sample,
@@ -28,18 +28,17 @@ from panthoot_core.bundle import (
 from panthoot_core.engines import load_engine
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
-from panthoot_export import adapter, backbones
-from panthoot_export.graphs import bind_weights, trace
+from panthoot_core.species.names import encode_names
+from panthoot_core.species.site_list import EVERYWHERE, shipped_taxa
+from panthoot_core.species.zero_shot import SCENERY
+from panthoot_export import adapter, backbones, clip
+from panthoot_export.graphs import bind_weights, trace, trace_with
 from panthoot_export.half import to_half
 from panthoot_export.head import DetectorNetwork, load_head
-from panthoot_export.species import starter_taxa, text_vectors
 
 DINOV2_FILE = "dinov2.safetensors"
 CLIP_FILE = "clip.safetensors"
-HUB_FILES = {DINOV2_FILE: backbones.DINOV2, CLIP_FILE: backbones.CLIP}
-SPECIES_FILE = "species.npy"
-
-CLIP_SIZE = (224, 224)
+TOKENISER_FILE = "tokenizer.json"
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
@@ -63,7 +62,9 @@ class Checkpoints(NamedTuple):
         return cls(*(folder / f"{role}.safetensors" for role in cls._fields))
 
 
-def export_bundle(folder: Path, checkpoints: Checkpoints, name: str, version: str, licence: str) -> Bundle:
+def export_bundle(
+    folder: Path, checkpoints: Checkpoints, name: str, version: str, licence: str, species_model: str = "base"
+) -> Bundle:
     """Write a bundle, and check that the CPU engine gives each graph's source outputs."""
     if folder.exists() and any(folder.iterdir()):
         raise PanthootError(f"{folder} is not empty. Export into a new folder.")
@@ -71,23 +72,24 @@ def export_bundle(folder: Path, checkpoints: Checkpoints, name: str, version: st
     _require_kinds(checkpoints.face_detector, ("face",))
     adapter.load_adapter(checkpoints.face_embedder)
     folder.mkdir(parents=True, exist_ok=True)
-    for file, source in HUB_FILES.items():
+    chosen = clip.CLIPS[species_model]
+    from_hub = {DINOV2_FILE: backbones.DINOV2, CLIP_FILE: chosen.weights, TOKENISER_FILE: chosen.tokeniser}
+    for file, source in from_hub.items():
         shutil.copyfile(backbones.weights_path(source), folder / file)
     for checkpoint, copy in zip(checkpoints, Checkpoints.under(folder), strict=True):
         shutil.copyfile(checkpoint, copy)
 
-    clip, taxa = backbones.load_clip(), starter_taxa()
-    np.save(folder / SPECIES_FILE, text_vectors(clip, taxa).astype(np.float16))
-    exports: dict[str, Callable[[Path, str], ModelEntry]] = {
+    towers = chosen.load()
+    exports: dict[str, Callable[[Path, str], ModelEntry | NamesEntry]] = {
         "detector": _detector,
         "face_detector": _detector,
         "face_embedder": _face_embedder,
-        "species_embedder": partial(_species_embedder, backbones.SpeciesEmbedder(clip)),
+        "species_embedder": partial(_species_embedder, clip.SpeciesEmbedder(towers)),
+        "species_names": partial(_species_names, clip.NameEmbedder(towers)),
     }
     models: dict[str, Any] = {role: exports[role](folder, role) for role in progress(exports, "Exporting graphs")}
-    files = {path.name: describe_file(path, HUB_FILES.get(path.name)) for path in sorted(folder.iterdir())}
-    species = SpeciesEntry(taxa=taxa, vectors=SPECIES_FILE)
-    manifest = Manifest(name=name, version=version, licence=licence, files=files, species=species, **models)
+    files = {path.name: describe_file(path, from_hub.get(path.name)) for path in sorted(folder.iterdir())}
+    manifest = Manifest(name=name, version=version, licence=licence, files=files, **models)
 
     bundle = Bundle(folder, manifest)
     _check_parity(bundle)
@@ -121,8 +123,25 @@ def _face_embedder(folder: Path, role: str) -> FaceEmbedderEntry:
 
 
 def _species_embedder(module: torch.nn.Module, folder: Path, role: str) -> EmbedderEntry:
-    common, dimensions = _write_graphs(folder, role, module, CLIP_SIZE, {"": CLIP_FILE})
+    common, dimensions = _write_graphs(folder, role, module, clip.SIZE, {"": CLIP_FILE})
     return EmbedderEntry(**common, max_stretch=CROP_STRETCH, dimensions=dimensions)
+
+
+def _species_names(module: torch.nn.Module, folder: Path, role: str) -> NamesEntry:
+    entry = NamesEntry(
+        graph=f"{role}.onnx",
+        tokeniser=TOKENISER_FILE,
+        tokens=clip.TOKENS,
+        prompts=clip.PROMPTS,
+        names=(*(taxon.name for taxon in (*EVERYWHERE, *shipped_taxa())), *SCENERY),
+        vectors=f"{role}.npy",
+    )
+    model = trace_with(module, "tokens", torch.zeros(2, clip.TOKENS, dtype=torch.int32))
+    bind_weights(model, folder, {"": CLIP_FILE})
+    del model.graph.value_info[:]
+    onnx.save(model, folder / entry.graph)
+    np.save(folder / entry.vectors, encode_names(folder, entry, entry.names).astype(np.float16))
+    return entry
 
 
 def _write_graphs(

@@ -1,9 +1,8 @@
-"""The starter's two pretrained backbones, as modules that take uint8 RGB of shape (batch, height, width, 3)."""
+"""DINOv2, as modules that take uint8 RGB of shape (batch, height, width, 3)."""
 
 from pathlib import Path
 from typing import Any
 
-import open_clip
 import timm
 import torch
 from huggingface_hub import hf_hub_download
@@ -19,12 +18,6 @@ DINOV2 = HubFile(
     revision="4610ca143709d58a633b6397a74412c2c3842454",
     filename="model.safetensors",
 )
-CLIP = HubFile(
-    repository="timm/vit_base_patch32_clip_224.openai",
-    revision="a6f597a30f7b82c51704746581f9a4e41421e878",
-    filename="open_clip_model.safetensors",
-)
-CLIP_ARCHITECTURE = "ViT-B-32-quickgelu"
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 """Mean and deviation of each channel."""
@@ -42,10 +35,6 @@ PATCH_CHANNELS = CHANNELS * len(TAPPED_BLOCKS)
 
 def weights_path(source: HubFile) -> Path:
     return Path(hf_hub_download(source.repository, source.filename, revision=source.revision))
-
-
-def load_clip() -> Any:  # noqa: ANN401  (open_clip is untyped)
-    return open_clip.create_model(CLIP_ARCHITECTURE, pretrained=str(weights_path(CLIP))).eval()
 
 
 class Normalise(nn.Module):
@@ -96,18 +85,6 @@ class PatchFeatures(Dinov2):
             if index in TAPPED_BLOCKS:
                 tapped.append(self.vit.norm(tokens)[:, 1:])
         return torch.cat(tapped, dim=2).reshape(-1, self.rows, self.columns, PATCH_CHANNELS)
-
-
-class SpeciesEmbedder(nn.Module):
-    """Gives CLIP's image vector at unit length."""
-
-    def __init__(self, clip: Any) -> None:  # noqa: ANN401
-        super().__init__()
-        self.visual = clip.visual
-        self.normalise = Normalise(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return functional.normalize(self.visual(self.normalise(pixels)), dim=1)
 
 
 def _resampling(old: int, new: int) -> Tensor:

@@ -20,14 +20,19 @@ OPSET = 18
 
 
 def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
-    """A graph from `pixels` to `output` with a dynamic batch, in which weights keep their checkpoint names."""
+    """A graph that takes pictures of this size."""
+    return trace_with(module, "pixels", torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8))
+
+
+def trace_with(module: torch.nn.Module, input_name: str, example: torch.Tensor) -> onnx.ModelProto:
+    """A graph with a dynamic batch and one `output`, in which weights keep their checkpoint names."""
     weights = module.state_dict().keys()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             module.eval(),
-            (torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8),),
-            input_names=["pixels"],
+            (example,),
+            input_names=[input_name],
             output_names=["output"],
             dynamic_shapes=({0: torch.export.Dim("batch")},),
             opset_version=OPSET,

@@ -3,9 +3,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import PurePath
 
+import numpy as np
 import pytest
 from painted import paint, painted_models, write_clip
-from samples import ape, media_id, report
+from samples import ape, media_id, report, sure
 
 from panthoot_agent.analysis import Analysis, analyse
 from panthoot_agent.inbox import Signature
@@ -13,7 +14,7 @@ from panthoot_agent.intake import MAX_ATTEMPTS, Intake
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import camera_of, messages_for
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import MAX_BOXES, PictureRequest, Report
+from panthoot_core.messages import MAX_BOXES, MAX_TRACKS, PictureRequest, Report
 
 APE = paint(("ape", (0.3, 0.1, 0.35, 0.85)), ("face", (0.42, 0.13, 0.1, 0.2)))
 
@@ -123,3 +124,12 @@ def test_a_very_long_track_is_thinned_to_fit_a_message():
     (track,) = Report.decode(message.encode()).findings.tracks
     assert len(track.boxes) + len(track.face_tracks[0].boxes) <= MAX_BOXES
     assert (track.boxes[0].t, track.boxes[-1].t) == (0, MAX_BOXES - 1)
+
+
+def test_the_busiest_clip_still_fits_in_one_message():
+    track = ape(np.ones(1024))
+    face = track.face_tracks[0].model_copy(update={"crops": track.face_tracks[0].crops * 3})
+    labelled = {"species_vector": b"\1" * 768, "top_five": tuple(sure("lion").top_five * 5), "face_tracks": (face,)}
+    findings = report(1, *[track.model_copy(update=labelled)] * (MAX_TRACKS // 2)).findings
+    (message,) = messages_for(Analysis(findings), "0" * 64, PurePath("a.mp4"))
+    assert len(Report.decode(message.encode()).findings.tracks) == MAX_TRACKS // 2

@@ -9,7 +9,7 @@ from panthoot.main import app
 @pytest.fixture
 def command(monkeypatch, bundle, models):
     """Runs the command in this process, with models that are already compiled."""
-    monkeypatch.setattr("panthoot_core.starter.install_starter", lambda _: bundle)
+    monkeypatch.setattr("panthoot_core.starter.install_starter", lambda *_, **__: bundle)
     monkeypatch.setattr("panthoot_core.models.Models", lambda *_: models)
 
     def run(*arguments):

@@ -20,7 +20,7 @@ def fetch_offline(folder):
 
 
 def test_the_package_ships_at_most_15_mb_and_no_path_of_the_machine_that_made_it():
-    files = list(PACKAGED.iterdir())
+    files = list(PACKAGED.rglob("*.*"))
     assert sum(file.stat().st_size for file in files) <= 15_000_000
     assert [file.name for file in files if b"site-packages" in file.read_bytes()] == []
 

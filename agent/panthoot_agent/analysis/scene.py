@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from panthoot_agent.analysis.crops import Crop, crop_quality, embed, face_tracks, keep_best, vectors_of
+from panthoot_agent.analysis.labelling import Looks, label_of, looks_of, top_five_of
 from panthoot_agent.analysis.ownership import own_face_first, owners
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core import vectors
@@ -14,11 +15,9 @@ from panthoot_core.faces import MIN_BODY_PIXELS, find_faces, head_crop, head_pix
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, blur, cut, to_jpeg
-from panthoot_core.species import SpeciesGuess, guess_species
-
-BODY_MARGIN = 1.1
-BODY_PIXELS = 224
+from panthoot_core.pictures import Picture, blur, to_jpeg
+from panthoot_core.species.crops import body_crop
+from panthoot_core.species.taxonomy import Guess, Taxon
 
 PERSON_MARGIN = 1.2
 """People are blurred beyond their box, which may miss the top of a head."""
@@ -41,14 +40,15 @@ class Followed:
 @dataclass
 class _Body:
     crops: list[Crop] = field(default_factory=list)
-    species: SpeciesGuess | None = None
+    looks: Looks | None = None
+    top_five: list[Guess] = field(default_factory=list)
     vector: bytes | None = None
     jpeg: bytes = b""
     faces: dict[FaceTrack, bytes] = field(default_factory=dict)
 
     @property
     def is_ape(self) -> bool:
-        return self.species is not None and self.species.is_ape
+        return self.looks is not None and self.looks.is_ape
 
 
 @dataclass
@@ -103,15 +103,12 @@ class Scene:
         """Every track, in order of appearance."""
         self._close_bodies(self._body_tracker.finish())
         self._close_faces(self._face_tracker.finish())
-        return [_followed(tracklet, body) for tracklet, body in self._bodies.items()]
+        return [_followed(tracklet, body, self._models) for tracklet, body in self._bodies.items()]
 
     def _keep_body(self, track: Tracklet, picture: Picture, private: Picture) -> None:
         t, box, score = track.last
-        body, region = self._bodies[track], box.squared(picture.size, BODY_MARGIN)
-        pixels = round(region.longer_side(picture.size))
-        crop = Crop(
-            t, crop_quality(score, pixels), pixels, cut(picture, region, BODY_PIXELS), cut(private, region, BODY_PIXELS)
-        )
+        body, pixels = self._bodies[track], round(box.longer_side(picture.size))
+        crop = Crop(t, crop_quality(score, pixels), pixels, body_crop(picture, box), body_crop(private, box))
         body.crops = keep_best(body.crops, crop)
 
     def _keep_face(self, track: Tracklet, owner: Tracklet, picture: Picture, private: Picture) -> None:
@@ -128,23 +125,22 @@ class Scene:
         due = [
             body
             for track in large
-            if (body := self._bodies[track]).species is None
-            or (not body.species.is_ape and len(track.boxes).bit_count() == 1)
+            if (body := self._bodies[track]).looks is None or (not body.is_ape and len(track.boxes).bit_count() == 1)
         ]
         embed([body.crops[0] for body in due], self._models.species_embedder)
         for body in due:
-            body.species = self._guess(body.crops[:1])
+            body.looks = looks_of(body.crops[:1], self._models)
         return [track for track in large if self._bodies[track].is_ape]
 
     def _close_bodies(self, bodies: list[Tracklet]) -> None:
         animals = [self._bodies[track] for track in bodies if track.kind == "animal"]
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
-            body.species = self._guess(body.crops)
+            body.looks, body.top_five = looks_of(body.crops, self._models), top_five_of(body.crops, self._models)
             body.vector = vectors.pack(vectors_of(body.crops).mean(axis=0))
         for track in bodies:
             body = self._bodies[track]
-            hidden = track.kind == "person" or (body.species is not None and body.species.may_be_human)
+            hidden = track.kind == "person" or (body.looks is not None and body.looks.may_be_human)
             shown = body.crops[0].shown
             body.jpeg, body.crops = to_jpeg(blur(shown) if hidden else shown, JPEG_QUALITY), []
 
@@ -160,20 +156,20 @@ class Scene:
                 self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown)
                 self._ended_faces += 1
 
-    def _guess(self, crops: list[Crop]) -> SpeciesGuess:
-        return guess_species(vectors_of(crops), self._models.taxa, self._models.taxon_vectors)
 
-
-def _followed(tracklet: Tracklet, body: _Body) -> Followed:
+def _followed(tracklet: Tracklet, body: _Body, models: Models) -> Followed:
     score = float(np.mean(sorted(box.score for box in tracklet.boxes)[-SCORED_BOXES:]))
-    species = body.species if tracklet.kind == "animal" else None
-    faces = own_face_first(list(body.faces)) if species and species.is_ape else ()
+    is_animal = tracklet.kind == "animal"
+    taxon, label_score, _ = label_of(score, body.top_five, models) if is_animal else (Taxon(tracklet.kind), score, "")
+    faces = own_face_first(list(body.faces)) if is_animal and body.is_ape else ()
     track = Track.model_validate(
         {
             "kind": tracklet.kind,
             "score": score,
-            "label": species.label if species else tracklet.kind,
-            "label_score": species.score if species else score,
+            "label": taxon.name,
+            "lineage": taxon.lineage,
+            "label_score": label_score,
+            "top_five": body.top_five,
             "boxes": tracklet.boxes,
             "species_vector": body.vector,
             "face_tracks": faces,

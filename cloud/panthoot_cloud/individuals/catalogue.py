@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from panthoot_cloud.individuals.changes import CatalogueError, Change, NotFoundError, load_faces
+from panthoot_cloud.individuals.changes import CatalogueError, Change, NotFoundError, load_faces, load_sightings
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Action, Embedding, Face, Individual
 from panthoot_core import vectors
-from panthoot_core.species import COARSE_ANIMAL, COARSE_APE
+from panthoot_core.species.taxonomy import GREAT_APE, Taxon
 
 DEFAULT_SPECIES = "chimpanzee"
 MAX_NAME_LENGTH = 100
@@ -73,7 +73,7 @@ class Catalogue:
         """Make a new individual of these faces, such as a discovered group."""
         with self._changing() as change:
             chosen = _faces(change, faces)
-            labels = {species} if species else {f.species for f in chosen} - {COARSE_ANIMAL, COARSE_APE}
+            labels = {species} if species else {f.species for f in chosen} - {GREAT_APE.name}
             if len(labels) != 1:
                 raise CatalogueError("The labels of these faces do not settle their species. Give it too.")
             _confirm(change, chosen, who := _new_individual(change, name, labels.pop()))
@@ -110,6 +110,23 @@ class Catalogue:
                 )
             _confirm(change, _faces(change, faces), new := _new_individual(change, name, who.species))
             return change.commit("split", f"split {len(faces)} face(s) from {who.name} as {new.name}")
+
+    def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
+        """Say which animal these are. Refining learns from it, and never changes it."""
+        with self._changing() as change:
+            found = load_sightings(change.session, sightings)
+            if missing := set(sightings) - {sighting.id for sighting in found}:
+                raise NotFoundError(f"There is no sighting {min(missing)}.")
+            for sighting in found:
+                change.set_sighting(
+                    sighting,
+                    label=_clean(taxon.name),
+                    lineage=list(taxon.lineage),
+                    corrected_by=self._actor,
+                    stage=None,
+                    stage_score=None,
+                )
+            return change.commit("correct", f"labelled {len(sightings)} sighting(s) {taxon.name}")
 
     def undo(self, action: int | None = None) -> Action:
         """Take back an action: by default, this person's latest."""

@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import delete, select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session, selectinload, undefer
 
+from panthoot_cloud.species.relabelling import follow_label
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import Action, Face, Individual, Match
+from panthoot_cloud.store.tables import Action, Face, Individual, Match, Sighting
 from panthoot_core.errors import PanthootError
 
 FACE_FIELDS = ("verdict", "individual_id", "rejected", "decided_by", "species")
 INDIVIDUAL_FIELDS = ("name", "retired")
+SIGHTING_FIELDS = ("label", "lineage", "corrected_by", "stage", "stage_score")
 
 _IDS_PER_QUERY = 5000
+
+Row = TypeVar("Row")
 
 
 class CatalogueError(PanthootError):
@@ -32,16 +36,17 @@ class Change:
         self.actor = actor
         self._faces: dict[Face, dict[str, Any]] = {}
         self._individuals: dict[Individual, dict[str, Any]] = {}
+        self._sightings: dict[Sighting, dict[str, Any]] = {}
 
     def set_face(self, face: Face, **values: object) -> None:
-        self._faces.setdefault(face, {field: getattr(face, field) for field in FACE_FIELDS})
-        for field, value in values.items():
-            setattr(face, field, value)
+        _overwrite(face, values, self._faces, FACE_FIELDS)
 
     def set_individual(self, individual: Individual, **values: object) -> None:
-        self._individuals.setdefault(individual, {field: getattr(individual, field) for field in INDIVIDUAL_FIELDS})
-        for field, value in values.items():
-            setattr(individual, field, value)
+        _overwrite(individual, values, self._individuals, INDIVIDUAL_FIELDS)
+
+    def set_sighting(self, sighting: Sighting, **values: object) -> None:
+        _overwrite(sighting, values, self._sightings, SIGHTING_FIELDS)
+        follow_label(self.session, sighting)
 
     def commit(self, kind: str, summary: str) -> Action:
         """Check the rules, log the change and mark every match as stale."""
@@ -68,6 +73,7 @@ class Change:
         before = {
             "faces": {str(face.id): values for face, values in self._faces.items()},
             "individuals": {str(individual.id): values for individual, values in self._individuals.items()},
+            "sightings": {str(sighting.id): values for sighting, values in self._sightings.items()},
             "mentions": sorted(str(individual) for individual in mentioned if individual is not None),
         }
         self.session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
@@ -84,6 +90,8 @@ class Change:
             self.set_individual(self.session.get_one(Individual, int(number)), **values)
         for face in load_faces(self.session, map(int, action.before["faces"])):
             self.set_face(face, **action.before["faces"][str(face.id)])
+        for sighting in load_sightings(self.session, map(int, action.before["sightings"])):
+            self.set_sighting(sighting, **action.before["sightings"][str(sighting.id)])
         action.undone = True
 
     def _require_distinct_names(self) -> None:
@@ -117,16 +125,28 @@ def load_faces(session: Session, ids: Iterable[int]) -> list[Face]:
     return [face for batch in in_batches(ids) for face in session.scalars(select(Face).where(Face.id.in_(batch)))]
 
 
+def load_sightings(session: Session, ids: Iterable[int]) -> list[Sighting]:
+    query = select(Sighting).options(selectinload(Sighting.faces))
+    return [each for batch in in_batches(ids) for each in session.scalars(query.where(Sighting.id.in_(batch)))]
+
+
 def in_batches(keys: Iterable[Any]) -> Iterator[list[Any]]:
     """A database takes only so many values in one query."""
     keys = sorted(keys)
     return (keys[start : start + _IDS_PER_QUERY] for start in range(0, len(keys), _IDS_PER_QUERY))
 
 
+def _overwrite(row: Row, values: dict[str, object], before: dict[Row, dict[str, Any]], fields: tuple[str, ...]) -> None:
+    before.setdefault(row, {field: getattr(row, field) for field in fields})
+    for field, value in values.items():
+        setattr(row, field, value)
+
+
 def _entangled(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
-    """They changed the same face, or one changed an individual that the other changed or relied on."""
+    """They changed the same face or sighting, or one changed an individual that the other changed or relied on."""
     return bool(
         earlier["faces"].keys() & later["faces"].keys()
+        or earlier["sightings"].keys() & later["sightings"].keys()
         or earlier["individuals"].keys() & {*later["individuals"], *later["mentions"]}
         or later["individuals"].keys() & set(earlier["mentions"])
     )

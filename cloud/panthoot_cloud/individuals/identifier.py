@@ -20,7 +20,7 @@ from panthoot_cloud.store.tables import Embedding, Face, Match
 from panthoot_core import vectors
 from panthoot_core.bundle import FaceEmbedderEntry
 from panthoot_core.models import Embedder
-from panthoot_core.species import COARSE_ANIMAL, COARSE_APE
+from panthoot_core.species.taxonomy import GREAT_APE
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,7 @@ class Identifier:
                     by_species[face.species][face.id] = _query(face, packed, confirmed)
             for species, queries in by_species.items():
                 outcomes = self.gallery(session, species).match_scene(list(queries.values()))
-                if species in (COARSE_ANIMAL, COARSE_APE):  # no gallery applies, which does not make it a stranger
+                if species == GREAT_APE.name:  # no gallery applies, which does not make it a stranger
                     outcomes = [Outcome("unsure", [])] * len(queries)
                 yield from zip(queries, outcomes, strict=True)
 

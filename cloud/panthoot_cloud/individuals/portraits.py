@@ -13,6 +13,7 @@ from panthoot_core.media.files import printable
 from panthoot_core.media.photo import open_photo
 from panthoot_core.models import Models
 from panthoot_core.pictures import Picture
+from panthoot_core.species.taxonomy import APES
 
 MAIN_FACE_LEAD = 2.0
 """Among several faces, one is the photo's subject only if it has this many times the area of the next."""
@@ -55,9 +56,9 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
     )
 
 
-def require_ape(species: str, models: Models) -> str:
+def require_ape(species: str) -> str:
     """The species as stations label it. Under any other name, enrolled faces would never be matched."""
-    apes = [taxon.name for taxon in models.taxa if taxon.is_ape]
+    apes = APES.values()
     if (name := species.strip().lower()) not in apes:
         raise CatalogueError(f"The species must be one of {', '.join(apes)}, not {species!r}.")
     return name

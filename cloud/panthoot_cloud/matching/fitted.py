@@ -8,10 +8,9 @@ import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.boxes import Floats
-from panthoot_core.vectors import unit
+from panthoot_core.vectors import unit, whitening
 
 SHRINKAGE = 1.5
-"""The mean variance is added to every direction this many times, so that no unseen one is blown up."""
 
 PRIOR_FACES = 100
 """With only this many faces to show a spread, the shrinkage is doubled."""
@@ -41,8 +40,4 @@ class FittedMetric:
 def _whitening(faces: Enrolled, means: Floats) -> Floats:
     rows = np.arange(0, len(faces), len(faces) // SPREAD_FACES + 1)
     spread = faces.vectors(rows) - means[faces.columns[rows]]
-    variances, directions = np.linalg.eigh(spread.T @ spread)
-    shrinkage = SHRINKAGE * (1 + PRIOR_FACES / max(len(faces) - len(means), 1))
-    floor = shrinkage * variances.mean() + 1e-6  # an individual with one face has no spread at all
-    whitening: Floats = directions / np.sqrt(variances.clip(min=0) + floor)
-    return whitening.astype(np.float32)
+    return whitening(spread, SHRINKAGE * (1 + PRIOR_FACES / max(len(faces) - len(means), 1)))

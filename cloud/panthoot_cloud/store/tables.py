@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal
 from sqlalchemy import JSON, ForeignKey, MetaData, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from panthoot_core.species.taxonomy import Taxon
+
 Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
 """A person's word on a face. Undoing an enrolment withdraws its faces."""
 
@@ -75,9 +77,21 @@ class Sighting(Table):
     track: Mapped[int]
     kind: Mapped[str]
     score: Mapped[float]
-    label: Mapped[str]
+    label: Mapped[str] = mapped_column(index=True)
+    lineage: Mapped[list[Any]]
+    """With the label, what holds now: a person's correction, else HQ's refinement, else the first label."""
+    corrected_by: Mapped[str | None]
+    stage: Mapped[str | None]
+    stage_score: Mapped[float | None]
+    """With the stage, what refined it."""
+
+    first_label: Mapped[str]
+    first_lineage: Mapped[list[Any]]
     label_score: Mapped[float]
+    top_five: Mapped[list[Any]] = mapped_column(deferred=True)
     labelled_by: Mapped[str]
+    """These five are the station's, and never change."""
+
     boxes: Mapped[list[Any]]
     species_vector: Mapped[bytes | None] = mapped_column(deferred=True)
     jpeg: Mapped[bytes | None]
@@ -85,6 +99,10 @@ class Sighting(Table):
     media: Mapped[Media] = relationship(back_populates="sightings")
     faces: Mapped[list["Face"]] = relationship(back_populates="sighting", order_by="Face.face_track")
     """The first is the animal's own, and gives the sighting its individual."""
+
+    @property
+    def first(self) -> Taxon:
+        return Taxon(self.first_label, tuple(self.first_lineage))
 
 
 class Individual(Table):

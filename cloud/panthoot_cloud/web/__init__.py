@@ -11,8 +11,9 @@ from fastapi.staticfiles import StaticFiles
 
 from panthoot_cloud.accounts import Accounts
 from panthoot_cloud.individuals.changes import CatalogueError, NotFoundError
+from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
-from panthoot_cloud.web import actions, live, records, sign_in
+from panthoot_cloud.web import actions, live, records, sign_in, species
 from panthoot_cloud.web.context import Hq, SignedOutError, signed_in
 from panthoot_core.models import Models
 
@@ -25,16 +26,16 @@ _HEADERS = {
 }
 
 
-def create_app(store: Store, models: Models, stop: threading.Event) -> FastAPI:
+def create_app(store: Store, models: Models, refiner: Refiner, stop: threading.Event) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="panthoot HQ", version="1", openapi_url=None)
-    app.state.hq = Hq(store, Accounts(store), models, stop)
+    app.state.hq = Hq(store, Accounts(store), models, refiner, stop)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.include_router(sign_in.router, include_in_schema=False)
     private = [Depends(signed_in)]
     app.include_router(live.router, dependencies=private, include_in_schema=False)
-    app.include_router(records.router, prefix=API, dependencies=private)
-    app.include_router(actions.router, prefix=API, dependencies=private)
+    for router in (records.router, actions.router, species.router):
+        app.include_router(router, prefix=API, dependencies=private)
     app.add_api_route(f"{API}/openapi.json", lambda: app.openapi(), dependencies=private, include_in_schema=False)
     app.middleware("http")(_guard)
     app.exception_handler(SignedOutError)(_signed_out)

@@ -37,9 +37,7 @@ def enrol(
     species: Annotated[str, Form()] = DEFAULT_SPECIES,
     crops: Annotated[bool, Form()] = False,
 ) -> Action:
-    return catalogue.enrol(
-        [(name, _portrait(photo, hq.models, crops)) for photo in photos], require_ape(species, hq.models)
-    )
+    return catalogue.enrol([(name, _portrait(photo, hq.models, crops)) for photo in photos], require_ape(species))
 
 
 @router.post("/faces/confirm", response_model=ActionView)
@@ -59,9 +57,9 @@ def mark_unidentifiable(catalogue: TheCatalogue, faces: Faces) -> Action:
 
 @router.post("/faces/name", response_model=ActionView)
 def name_faces(
-    catalogue: TheCatalogue, hq: ThisHq, faces: Faces, name: Name, species: Annotated[str | None, Body()] = None
+    catalogue: TheCatalogue, faces: Faces, name: Name, species: Annotated[str | None, Body()] = None
 ) -> Action:
-    return catalogue.name(faces, name, species and require_ape(species, hq.models))
+    return catalogue.name(faces, name, species and require_ape(species))
 
 
 @router.post("/individuals/{individual}/rename", response_model=ActionView)

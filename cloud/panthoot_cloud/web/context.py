@@ -12,6 +12,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_core.models import Models
 
@@ -25,6 +26,7 @@ class Hq:
     store: Store
     accounts: Accounts
     models: Models
+    refiner: Refiner
     stop: threading.Event
 
 

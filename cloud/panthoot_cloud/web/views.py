@@ -58,7 +58,12 @@ class SightingView(BaseModel):
     score: float
     label: str
     label_score: float | None
-    """None if the label is a person's."""
+    """None if the label is a person's, or refined."""
+    first_label: str
+    corrected_by: str | None
+    stage: str | None
+    stage_score: float | None
+    """With the stage, what refined the first label."""
     start: float
     end: float
     picture: str | None
@@ -133,7 +138,11 @@ def _sighting_view(sighting: Sighting, faces: list[FaceView]) -> SightingView:
         kind=sighting.kind,
         score=sighting.score,
         label=confirmed.species if confirmed else sighting.label,
-        label_score=None if confirmed else sighting.label_score,
+        label_score=None if confirmed or sighting.corrected_by or sighting.stage else sighting.label_score,
+        first_label=sighting.first_label,
+        corrected_by=confirmed.decided_by if confirmed else sighting.corrected_by,
+        stage=None if confirmed else sighting.stage,
+        stage_score=None if confirmed else sighting.stage_score,
         start=sighting.boxes[0][0],
         end=sighting.boxes[-1][0],
         picture=f"/api/v1/sightings/{sighting.id}/picture" if sighting.jpeg else None,

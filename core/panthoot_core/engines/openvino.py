@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import openvino
+from numpy.typing import NDArray
 
 from panthoot_core.boxes import Floats
 from panthoot_core.engines import Arithmetic
@@ -28,5 +29,5 @@ class OpenVinoEngine:
         self._request = compiled.create_infer_request()
         self.description = f"OpenVINO on the CPU, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
 
-    def run(self, pixels: Pixels) -> Floats:
+    def run(self, pixels: Pixels | NDArray[np.int32]) -> Floats:
         return np.concatenate([self._request.infer(picture[None])[0] for picture in pixels])

@@ -1,8 +1,10 @@
 import gc
+from types import SimpleNamespace
 
 import numpy as np
 from painted import face_embedder, paint, painted_models
 from PIL import Image
+from samples import taxon
 
 from panthoot_agent.analysis.scene import Scene
 from panthoot_core import vectors
@@ -87,3 +89,12 @@ def test_pictures_held_do_not_grow_with_a_clips_length():
         counts.append(held())
     assert len(scene.finish()) == 4
     assert len(set(counts)) == 1
+
+
+def test_a_bundles_classifier_gives_the_top_five_and_the_sites_list_fences_it():
+    models = painted_models()
+    entry = SimpleNamespace(taxa=(taxon("lion"), taxon("roe deer")))
+    models.species_classifier = SimpleNamespace(entry=entry, classify=lambda _: np.array([[0.9, 0.1]]))
+    (scene := Scene(models)).look(Frame(0.0, paint(("deer", MOTHER[0][1]))))
+    (followed,) = scene.finish()
+    assert (followed.track.label, followed.track.top_five[0]) == ("mammal", (taxon("lion"), 0.9))

@@ -7,6 +7,7 @@ from samples import ape, deliver, face_picture, jpeg, other, report
 
 from panthoot_cloud.accounts import MAX_FAILURES_PER_MINUTE, Accounts
 from panthoot_cloud.individuals.identifier import Identifier
+from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.web import create_app
 
 PASSWORD = "correct horse"
@@ -14,7 +15,10 @@ PASSWORD = "correct horse"
 
 @pytest.fixture
 def visitor(store):
-    with TestClient(create_app(store, painted_models(), threading.Event()), follow_redirects=False) as client:
+    with TestClient(
+        create_app(store, painted_models(), Refiner(store, "neighbours", 0.95), threading.Event()),
+        follow_redirects=False,
+    ) as client:
         yield client
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
 from panthoot_core.media.files import PHOTO_SUFFIXES, find_media
+from panthoot_core.tables import table_rows
 
 KINDS = ("animal", "person", "vehicle")
 """In the order of their YOLO class numbers."""
@@ -53,33 +54,14 @@ def write_labels(labelled: Iterable[LabelledPhoto], table: Path, photos: Path) -
 
 def _read_table(table: Path, photos: Path) -> list[LabelledPhoto]:
     labels: dict[Path, list[Detection]] = defaultdict(list)
-    for line, (name, kind, *numbers) in _table_rows(table):
-        where, path, kind = f"{table}, line {line}", photos / name.replace("\\", "/"), kind.lower()
+    for where, (name, kind, *numbers) in table_rows(table, COLUMNS):
+        path, kind = photos / name.replace("\\", "/"), kind.lower()
         if not path.is_file():
             raise PanthootError(f"{where}: there is no photo {path}. Names are relative to --photos.")
         if kind not in (known := (*KINDS, FACE, IGNORE, BLANK)):
             raise PanthootError(f"{where}: the kind is {kind!r}, but must be one of {', '.join(known)}.")
         labels[path] += [] if kind == BLANK else [Detection(kind, _box(_numbers(numbers, where), where), 1.0)]
     return [LabelledPhoto(path, tuple(boxes)) for path, boxes in labels.items()]
-
-
-def _table_rows(table: Path) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and cells in the order of COLUMNS, from below the first line that names them all."""
-    try:
-        lines = table.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise PanthootError(f"{table} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    for top, header in enumerate(lines):
-        separator = max(",;\t|", key=header.count)
-        names = [name.strip().lower() for name in next(csv.reader([header], delimiter=separator), [])]
-        if set(COLUMNS) <= set(names):
-            reader = csv.reader(lines[top + 1 :], delimiter=separator, skipinitialspace=True)
-            for cells in reader:
-                row = dict(zip(names, map(str.strip, cells), strict=False))
-                if any(row.values()) and cells != next(csv.reader([header], delimiter=separator)):
-                    yield top + 1 + reader.line_num, [row.get(column, "") for column in COLUMNS]
-            return
-    raise PanthootError(f"{table} has no header with the columns {', '.join(COLUMNS)}.")
 
 
 def _read_yolo(folder: Path) -> Iterator[LabelledPhoto]:

@@ -87,7 +87,14 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("score", sa.Double(), nullable=False),
         sa.Column("label", sa.String(), nullable=False),
+        sa.Column("lineage", sa.JSON(), nullable=False),
+        sa.Column("corrected_by", sa.String(), nullable=True),
+        sa.Column("stage", sa.String(), nullable=True),
+        sa.Column("stage_score", sa.Double(), nullable=True),
+        sa.Column("first_label", sa.String(), nullable=False),
+        sa.Column("first_lineage", sa.JSON(), nullable=False),
         sa.Column("label_score", sa.Double(), nullable=False),
+        sa.Column("top_five", sa.JSON(), nullable=False),
         sa.Column("labelled_by", sa.String(), nullable=False),
         sa.Column("boxes", sa.JSON(), nullable=False),
         sa.Column("species_vector", sa.LargeBinary(), nullable=True),
@@ -97,6 +104,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("media_id", "track", name=op.f("uq_sightings_media_id")),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_sightings_label"), "sightings", ["label"], unique=False)
     op.create_table(
         "tokens",
         sa.Column("hash", sa.String(), nullable=False),

@@ -1,0 +1,40 @@
+"""What kind of animal a track's crops show."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from panthoot_agent.analysis.crops import Crop, vectors_of
+from panthoot_core.models import Models
+from panthoot_core.species.ensemble import FirstLabel, first_label
+from panthoot_core.species.taxonomy import ANIMAL, UNKNOWN, Guess
+from panthoot_core.species.zero_shot import ranked
+
+APE_SCORE = 0.3
+"""Faces are sought where the great apes together have this much, and more than humans."""
+
+HUMAN_SCORE = 0.3
+"""An "animal" that is this likely to be human is blurred like a person."""
+
+
+class Looks(NamedTuple):
+    is_ape: bool
+    may_be_human: bool
+
+
+def looks_of(crops: Sequence[Crop], models: Models) -> Looks:
+    guesses = models.zero_shot.guesses(vectors_of(crops))
+    ape = sum(score for taxon, score in guesses if taxon.is_ape)
+    human = sum(score for taxon, score in guesses if taxon.is_human)
+    return Looks(is_ape=ape >= APE_SCORE and ape > human, may_be_human=human >= HUMAN_SCORE)
+
+
+def top_five_of(crops: Sequence[Crop], models: Models) -> list[Guess]:
+    if classifier := models.species_classifier:
+        return ranked(classifier.entry.taxa, classifier.classify([crop.picture for crop in crops]).mean(axis=0))[:5]
+    return models.zero_shot.guesses(vectors_of(crops))[:5]
+
+
+def label_of(detected: float, top_five: Sequence[Guess], models: Models) -> FirstLabel:
+    """A track has passed the detector's own threshold, so it is an animal at least."""
+    label = first_label("animal", detected, top_five, models.site)
+    return FirstLabel(ANIMAL, detected, "detector") if label.taxon == UNKNOWN else label

@@ -1,0 +1,116 @@
+"""Refining HQ's sightings as they accumulate, beside ingestion and never in its way."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from panthoot_cloud.species.detections import Detections, Labelled, Refinement, Result
+from panthoot_cloud.species.methods import Method, reclassify
+from panthoot_cloud.species.relabelling import follow_label
+from panthoot_cloud.store import Store, state_of
+from panthoot_cloud.store.tables import Media, Sighting
+from panthoot_core.species.taxonomy import Guess, Taxon
+from panthoot_core.vectors import unpack
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+
+BUSY_SHARE = 0.1
+"""Of the time, at most: the larger the store, the longer a new sighting waits for its refit."""
+
+MAX_SIGHTINGS = 200_000
+"""The latest are refitted, with all that people corrected. Older ones keep the labels that they have."""
+
+ROWS_PER_WRITE = 200
+"""Ingestion waits for no longer than these take."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The sightings of one embedder, as last fitted."""
+
+    sightings: list[int]
+    labels: list[Labelled]
+    result: Result
+
+    @cached_property
+    def rows(self) -> dict[int, int]:
+        return {sighting: row for row, sighting in enumerate(self.sightings)}
+
+
+class Refiner:
+    def __init__(self, store: Store, method: Method, precision: float) -> None:
+        self.fits: list[Fit] = []
+        self._store = store
+        self._method = method
+        self._precision = precision
+        self._fitted_to: object = None
+
+    def run(self, stop: threading.Event) -> None:
+        pause = POLL_SECONDS
+        while not stop.wait(pause):
+            started = time.monotonic()
+            try:
+                self.catch_up()
+            except OperationalError as error:
+                log.error("Cannot use HQ's database (%s); will try again", error.orig)
+            pause = max(POLL_SECONDS, (time.monotonic() - started) / BUSY_SHARE)
+
+    def catch_up(self) -> None:
+        with self._store.reading() as session:
+            version = state_of(session).catalogue_version, session.scalar(select(func.max(Sighting.id)))
+            if version == self._fitted_to:
+                return
+            spaces, stored = _read(session)
+        fits = []
+        wanted: dict[int, Refinement] = {}
+        for sightings, detections in spaces:
+            result = reclassify(detections, self._method, self._precision)
+            fits.append(Fit(sightings, list(detections.labels), result))
+            wanted |= {sightings[row]: refinement for row, refinement in result.refinements.items()}
+        outcomes = {sighting: (each.taxon.lineage, each.stage) for sighting, each in wanted.items()}
+        changed = [sighting for sighting, outcome in stored.items() if outcomes.get(sighting) != outcome]
+        for start in range(0, len(changed), ROWS_PER_WRITE):
+            self._write({sighting: wanted.get(sighting) for sighting in changed[start : start + ROWS_PER_WRITE]})
+        self.fits, self._fitted_to = fits, version
+
+    def _write(self, refinements: dict[int, Refinement | None]) -> None:
+        with self._store.writing() as session:
+            # A person may have corrected one since it was read.
+            uncorrected = select(Sighting).where(Sighting.id.in_(refinements), Sighting.corrected_by.is_(None))
+            for sighting in session.scalars(uncorrected).all():
+                taxon, sighting.stage, sighting.stage_score = refinements[sighting.id] or (sighting.first, None, None)
+                sighting.label, sighting.lineage = taxon.name, list(taxon.lineage)
+                follow_label(session, sighting)
+        time.sleep(0.05)  # SQLite's waiting writers only poll, and would otherwise never get their turn
+
+
+def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[int, object]]:
+    """Each embedder's sightings; and what each that no person corrected is refined to at present."""
+    latest = select(Sighting.id).order_by(Sighting.id.desc()).offset(MAX_SIGHTINGS).limit(1)
+    is_due = (Sighting.id > (session.scalar(latest) or 0)) | Sighting.corrected_by.is_not(None)
+    first = Sighting.first_label, Sighting.first_lineage, Sighting.label_score, Sighting.top_five
+    present = Sighting.label, Sighting.lineage, Sighting.stage, Sighting.corrected_by
+    query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present).join(Media)
+    query = query.where(is_due, Sighting.kind == "animal", Sighting.species_vector.is_not(None)).order_by(Sighting.id)
+
+    spaces, stored = defaultdict(list), {}
+    for row in session.connection().execute(query):
+        if row.corrected_by:
+            label = Labelled(Taxon(row.label, tuple(row.lineage)), 1.0, by_person=True)
+        else:
+            top_five = [Guess(Taxon(name, tuple(lineage)), score) for (name, lineage), score in row.top_five]
+            label = Labelled(Taxon(row.first_label, tuple(row.first_lineage)), row.label_score, top_five)
+            stored[row.id] = row.stage and (tuple(row.lineage), row.stage)
+        spaces[row.species_space, len(row.species_vector)].append((row.id, label, unpack(row.species_vector)))
+    columns = (zip(*rows, strict=True) for rows in spaces.values())
+    return [(list(ids), Detections(labels, np.stack(vectors))) for ids, labels, vectors in columns], stored

@@ -1,0 +1,37 @@
+"""Help for a person who goes through the labels that stay coarse."""
+
+import numpy as np
+
+from panthoot_cloud.matching.enrolled import Integers
+from panthoot_cloud.species.detections import Labelled, Result
+from panthoot_core.boxes import Floats
+from panthoot_core.species.taxonomy import Guess
+
+SUGGESTIONS = 5
+LEAST_AFFINITY = 0.01
+
+
+def suggestions(result: Result, row: int, label: Labelled) -> list[Guess]:
+    """What this detection could be, best first."""
+    affinities = result.affinities[row]
+    ranked = (Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in np.argsort(-affinities))
+    return [guess for guess in ranked if guess.score >= LEAST_AFFINITY and label.may_become(guess.taxon.lineage)][
+        :SUGGESTIONS
+    ]
+
+
+def similarity_order(space: Floats) -> Integers:
+    """The rows, with look-alikes side by side: cut them along their widest direction, and each side again."""
+    done, waiting = [], [np.arange(len(space))]
+    while waiting:
+        rows = waiting.pop()
+        if len(rows) < 3:
+            done.append(rows)
+            continue
+        centred = space[rows] - space[rows].mean(axis=0)
+        along = centred @ centred[np.square(centred).sum(axis=1).argmax()]
+        for _ in range(4):  # power iteration
+            along = centred @ (along @ centred / (np.abs(along).max() + 1e-12))
+        cut = np.clip((along < 0).sum(), len(rows) // 8 + 1, len(rows) - len(rows) // 8 - 1)
+        waiting += reversed(np.split(rows[along.argsort(kind="stable")], [cut]))
+    return np.concatenate(done)

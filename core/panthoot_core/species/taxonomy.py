@@ -1,0 +1,96 @@
+"""Labels, and how they lie under one another."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+RANKS = ("class", "order", "family", "genus", "species")
+
+_Word = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00]*$")]
+Lineage = Annotated[tuple[_Word, ...], Field(max_length=len(RANKS))]
+"""In lower case, from the class down as far as is known."""
+
+
+class Taxon(NamedTuple):
+    name: _Word
+    lineage: Lineage = ()
+
+    @property
+    def is_animal(self) -> bool:
+        """A human is one too, here."""
+        return bool(self.lineage) or self == ANIMAL
+
+    @property
+    def is_human(self) -> bool:
+        return holds(HUMAN.lineage[:4], self.lineage)
+
+    @property
+    def is_ape(self) -> bool:
+        return holds(GREAT_APE.lineage, self.lineage) and not self.is_human
+
+
+class Guess(NamedTuple):
+    taxon: Taxon
+    score: Annotated[float, Field(ge=0, le=1)]
+
+
+ANIMAL = Taxon("animal")
+BLANK = Taxon("blank")
+VEHICLE = Taxon("vehicle")
+UNKNOWN = Taxon("no cv result")
+MAMMAL = Taxon("mammal", ("mammalia",))
+BIRD = Taxon("bird", ("aves",))
+GREAT_APE = Taxon("great ape", ("mammalia", "primates", "hominidae"))
+HUMAN = Taxon("human", (*GREAT_APE.lineage, "homo", "sapiens"))
+
+_GROUP_NAMES = {
+    "mammalia": MAMMAL.name,
+    "aves": BIRD.name,
+    "reptilia": "reptile",
+    "primates": "primate",
+    "carnivora": "carnivore",
+    "artiodactyla": "even-toed ungulate",
+    "rodentia": "rodent",
+    "hominidae": GREAT_APE.name,
+    "cercopithecidae": "old world monkey",
+    "cervidae": "deer family",
+    "felidae": "cat family",
+    "canidae": "dog family",
+    "suidae": "pig family",
+    "ursidae": "bear family",
+}
+
+APES = {
+    ("pan", "troglodytes"): "chimpanzee",
+    ("pan", "paniscus"): "bonobo",
+    ("gorilla",): "gorilla",
+    ("pongo",): "orangutan",
+}
+"""Each has a gallery of its own under this name, whatever a site's list calls it."""
+
+
+def holds(group: Lineage, member: Lineage) -> bool:
+    """A lineage holds itself."""
+    return member[: len(group)] == group
+
+
+def lineage_of(ranks: list[str]) -> Lineage:
+    """From cells as people and SpeciesNet write them. Its releases differ on one order's name."""
+    cells = [" ".join(cell.lower().split()).replace("cetartiodactyla", "artiodactyla") for cell in ranks]
+    return tuple(cells[: [*cells, ""].index("")])
+
+
+def group(lineage: Lineage) -> Taxon:
+    """The label of all that a lineage holds."""
+    if not lineage:
+        return ANIMAL
+    word, rank = lineage[-1], RANKS[len(lineage) - 1]
+    plain = {"genus": f"{word} species", "species": " ".join(lineage[-2:])}.get(rank, f"{word} {rank}")
+    return Taxon(_GROUP_NAMES.get(word, plain)[:255], lineage)
+
+
+def ape_species(taxon: Taxon) -> str:
+    """The gallery in which this animal's face is matched. None applies to a `GREAT_APE`."""
+    return next(
+        (name for ranks, name in APES.items() if taxon.is_ape and holds(ranks, taxon.lineage[3:])), GREAT_APE.name
+    )

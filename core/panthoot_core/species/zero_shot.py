@@ -1,0 +1,52 @@
+"""A top five without training: a crop's CLIP vector against the vectors of animals' names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from panthoot_core.boxes import Floats
+from panthoot_core.species.site_list import EVERYWHERE, SiteList
+from panthoot_core.species.taxonomy import BLANK, Guess, Taxon
+from panthoot_core.vectors import unit
+
+TEMPERATURE = 100.0
+OUTSIDER_SHARE = 0.1
+"""The prior chance of an animal that the site's list lacks. docs/species.md says how well these two calibrate."""
+
+SCENERY = (
+    "empty forest",
+    "empty field of grass",
+    "tree trunk",
+    "rock",
+    "bush",
+    "dead leaves on the ground",
+    "shadow",
+    "blurry branch",
+)
+"""What a false detection shows."""
+
+
+class ZeroShot:
+    """An animal may be none of the site's: outsiders and scenery compete too."""
+
+    def __init__(self, site: SiteList, vectors_of: Callable[[Sequence[str]], Floats]) -> None:
+        listed, outsiders = (*EVERYWHERE, *site.taxa), site.outsiders()
+        # Names with one lineage, such as a lion and a lioness, are one label.
+        self._taxa = [*(site.names[taxon.lineage] for taxon in listed), *[BLANK] * len(SCENERY), *outsiders]
+        self._vectors = vectors_of([*(taxon.name for taxon in listed), *SCENERY, *(taxon.name for taxon in outsiders)])
+        each_outsider = OUTSIDER_SHARE / (1 - OUTSIDER_SHARE) * len(site.taxa) / max(len(outsiders), 1)
+        self._priors = np.log([1.0] * (len(listed) + len(SCENERY)) + [min(each_outsider, 1.0)] * len(outsiders))
+
+    def guesses(self, crops: Floats) -> list[Guess]:
+        """Every label, best first, from the vectors of one or more crops of an animal."""
+        logits = TEMPERATURE * (self._vectors @ unit(crops.mean(axis=0))) + self._priors
+        odds = np.exp(logits - logits.max())
+        return ranked(self._taxa, odds / odds.sum())
+
+
+def ranked(taxa: Sequence[Taxon], probabilities: Floats) -> list[Guess]:
+    sums: dict[Taxon, float] = defaultdict(float)
+    for taxon, probability in zip(taxa, probabilities.tolist(), strict=True):
+        sums[taxon] += probability
+    return sorted((Guess(taxon, min(score, 1.0)) for taxon, score in sums.items()), key=lambda guess: -guess.score)

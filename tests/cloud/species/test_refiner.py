@@ -1,0 +1,113 @@
+import threading
+
+import pytest
+from fastapi.testclient import TestClient
+from painted import painted_models
+from samples import Population, animal, ape, deliver, other, report, sure, taxon, unsure
+from sqlalchemy import select
+
+from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.species import refiner as module
+from panthoot_cloud.species.refiner import Refiner
+from panthoot_cloud.store.tables import Face, Sighting
+from panthoot_cloud.web import create_app
+
+LOOKS = Population(3, nuisance=0.2)
+
+
+def animals(label, look, count):
+    return [animal(vector, label) for vector in LOOKS.faces([look] * count)]
+
+
+def fill(store, *coarse):
+    """The coarse sightings get the first ids."""
+    deliver(store, report(1, *coarse), report(2, *animals(sure("chimpanzee"), 0, 25), *animals(sure("impala"), 1, 25)))
+    return Refiner(store, "neighbours", 0.95)
+
+
+def label(store, sighting=1):
+    with store.reading() as session:
+        found = session.get_one(Sighting, sighting)
+        return found.label, found.first_label, found.stage, found.corrected_by
+
+
+def test_a_sighting_is_refined_and_keeps_its_first_label_and_its_face_follows(any_store):
+    (coarse,) = animals(unsure(), 0, 1)
+    fill(
+        any_store, coarse.model_copy(update={"face_tracks": ape([1, 0]).face_tracks}), other("person", "person")
+    ).catch_up()
+    assert label(any_store) == ("chimpanzee", "animal", "neighbours", None)
+    assert label(any_store, 2) == ("person", "person", None, None)
+    with any_store.reading() as session:
+        assert session.scalar(select(Face.species)) == "chimpanzee"
+
+
+def test_a_correction_outlives_refits_and_a_new_analysis_until_it_is_undone(any_store):
+    coarse = animals(unsure(), 0, 1)
+    refiner, catalogue = fill(any_store, *coarse), Catalogue(any_store, "ada")
+    catalogue.correct([1], taxon("gorilla"))
+    refiner.catch_up()
+    assert label(any_store) == ("gorilla", "animal", None, "ada")
+    catalogue.undo()
+    refiner.catch_up()
+    assert label(any_store) == ("chimpanzee", "animal", "neighbours", None)
+
+    catalogue.correct([1], taxon("gorilla"))
+    deliver(any_store, report(1, *coarse, revision=2))
+    refiner.catch_up()
+    assert label(any_store, 52) == ("gorilla", "animal", None, "ada")
+
+
+def test_a_refinement_is_taken_back_when_its_anchors_are_corrected(store):
+    (refiner := fill(store, *animals(unsure(), 0, 1))).catch_up()
+    Catalogue(store, "ada").correct(range(2, 27), taxon("gorilla"))
+    refiner.catch_up()
+    assert label(store)[0] == "gorilla"
+
+
+def test_reports_and_corrections_land_in_the_middle_of_a_refit(store, monkeypatch):
+    def slow_fit(*arguments, fit=module.reclassify):
+        deliver(store, report(3, other()))
+        Catalogue(store, "ada").correct([1], taxon("gorilla"))
+        return fit(*arguments)
+
+    monkeypatch.setattr(module, "reclassify", slow_fit)
+    fill(store, *animals(unsure(), 0, 1)).catch_up()
+    assert (label(store)[0], label(store, 52)[0]) == ("gorilla", "deer")
+
+
+def test_vectors_of_two_embedders_are_never_compared(store):
+    coarse = report(0, *animals(unsure(), 0, 1))
+    deliver(
+        store, coarse.model_copy(update={"findings": coarse.findings.model_copy(update={"species_space": "other"})})
+    )
+    fill(store).catch_up()
+    assert label(store)[0] == "animal"
+
+
+@pytest.fixture
+def reviewer(store):
+    coarse = [animals(unsure(lion=0.3, leopard=0.2), 2, 1)[0] for _ in range(12)]
+    (refiner := fill(store, *coarse, *animals(unsure(), 0, 1))).catch_up()
+    with TestClient(create_app(store, painted_models(), refiner, threading.Event())) as client:
+        client.get("/sign-in", params={"token": Accounts(store).new_link()})
+        yield client
+
+
+def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer):
+    def correct(**body):
+        return reviewer.post("/api/v1/species/correct", json={"sightings": [3]} | body).status_code
+
+    first, *rest = reviewer.get("/api/v1/species/review", params={"label": "mammal", "like": 3}).json()
+    assert (first["sighting"]["id"], len(rest)) == (3, 11)
+    assert [each["label"] for each in first["suggestions"]][:2] == ["lion", "leopard"]
+    assert [correct(label="okapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
+    assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
+    assert len(reviewer.get("/api/v1/species/review?label=mammal").json()) == 11
+    page = reviewer.get("/").text
+    assert ("Corrected by admin from “animal”" in page, "Refined from" in page, "<b>okapi" in page) == (
+        True,
+        True,
+        False,
+    )

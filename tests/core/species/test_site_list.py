@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from samples import taxon
+
+from panthoot_core.errors import PanthootError
+from panthoot_core.species.ensemble import first_label
+from panthoot_core.species.names import encode_names, name_vectors
+from panthoot_core.species.site_list import SHIPPED, SiteList, shipped_taxa
+from panthoot_core.species.taxonomy import Taxon, ape_species
+from panthoot_core.species.zero_shot import ZeroShot
+
+HEADER = "name,class,order,family,genus,species\n"
+
+
+def test_the_shipped_lists_agree_with_each_other():
+    taxa = shipped_taxa()
+    assert len(SHIPPED) == 4
+    assert len(taxa) == len({each.name for each in taxa}) == len({each.lineage for each in taxa})
+
+
+def test_a_list_as_a_spreadsheet_saves_it(tmp_path):
+    text = "Our site;;\r\n\r\nSpecies;Name;Class;Order;Family;Genus;Notes\r\n"
+    text += "Pan troglodytes; Western  Chimp;Mammalia;Primates;Hominidae;Pan;seen\r\n"
+    text += ";duiker;Mammalia;Cetartiodactyla;Bovidae\r\n"
+    (path := tmp_path / "site.csv").write_text(text, encoding="utf-8-sig")
+    chimp, duiker = (site := SiteList.named(str(path))).taxa
+    assert (chimp, ape_species(chimp)) == (Taxon("western chimp", taxon("chimpanzee").lineage), "chimpanzee")
+    assert duiker.lineage == ("mammalia", "artiodactyla", "bovidae")
+    assert [site.allows(taxon(name).lineage) for name in ("impala", "gorilla", "ostrich")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("", "lists no animals"),
+        ("cat,mammalia,,felidae,,", "line 2: 'cat' has no order"),
+        ("cat,mammalia,carnivora,felidae,felis,sp.", "'sp.' is not a Latin name"),
+        ("cat,mammalia,,,,\ncat,aves,,,,", "line 3: 'cat' is listed twice"),
+    ],
+)
+def test_a_faulty_list_gets_its_cause(tmp_path, rows, cause):
+    (tmp_path / "site.csv").write_text(HEADER + rows)
+    with pytest.raises(PanthootError, match=cause):
+        SiteList.named(str(tmp_path / "site.csv"))
+
+
+def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
+    def vectors_of(names):
+        cosines = np.array([{"mountain lion": 0.37, "lion": 0.3}.get(name, 0.2) for name in names])
+        return np.stack([cosines, np.sqrt(1 - cosines**2)], axis=1)
+
+    site = SiteList.named("african-savanna")
+    top_five = ZeroShot(site, vectors_of).guesses(np.array([[1.0, 0]]))[:5]
+    # Seven logits ahead, with a ninth of the listed animals' prior spread over the outsiders.
+    odds = np.exp(7) * len(site.taxa) / 9 / len(site.outsiders())
+    assert top_five[0] == (taxon("mountain lion"), pytest.approx(odds / (odds + 1), abs=1e-3))
+    assert first_label("animal", 0.9, top_five, site).taxon.name == "cat family"
+
+
+def test_a_sites_own_names_are_encoded_as_clip_does(bundle):
+    import open_clip
+    import torch
+
+    from panthoot_export.clip import CLIPS
+
+    entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]
+    tokens = open_clip.tokenize([prompt.format(name) for name in names for prompt in entry.prompts])
+    with torch.no_grad():
+        means = CLIPS["base"].load().encode_text(tokens, normalize=True).reshape(2, len(entry.prompts), -1).mean(dim=1)
+    expected = torch.nn.functional.normalize(means).numpy()
+    for ours in (name_vectors(bundle, names), encode_names(bundle.folder, entry, names)):
+        assert ours == pytest.approx(expected, abs=1e-3)
