@@ -10,7 +10,7 @@ from panthoot_core.errors import PanthootError
 def table_rows(table: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """Each row's place, for errors, and its cells in these columns. The header is the first line that has them all."""
     try:
-        lines = table.read_text(encoding="utf-8-sig").splitlines()
+        lines = table.read_text(encoding="utf-8-sig").splitlines(keepends=True)
     except UnicodeDecodeError as error:
         raise PanthootError(f"{table} is not UTF-8 text. Save it as CSV UTF-8.") from error
     for top, line in enumerate(lines):

@@ -52,6 +52,7 @@ _GROUP_NAMES = {
     "artiodactyla": "even-toed ungulate",
     "rodentia": "rodent",
     "hominidae": GREAT_APE.name,
+    "homo": HUMAN.name,
     "cercopithecidae": "old world monkey",
     "cervidae": "deer family",
     "felidae": "cat family",
