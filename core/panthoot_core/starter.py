@@ -1,5 +1,6 @@
 """The starter bundle: graphs and heads from this package, joined with backbone weights from the hub."""
 
+import json
 import logging
 import shutil
 from pathlib import Path
@@ -25,7 +26,7 @@ def install_starter(folder: Path, weights_from: Path | None = None, species_mode
     packaged = packaged_folder(species_model)
     manifest = Bundle.read(packaged).manifest
     bundle = Bundle(folder, manifest)
-    if (folder / MANIFEST).exists() and Bundle.read(folder).manifest.name != manifest.name:
+    if (folder / MANIFEST).exists() and _name_in(folder / MANIFEST) != manifest.name:
         raise PanthootError(f"{folder} holds another bundle. Choose an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
@@ -50,6 +51,14 @@ def install_starter(folder: Path, weights_from: Path | None = None, species_mode
 def packaged_folder(species_model: str, root: Path = PACKAGED) -> Path:
     """That of another CLIP holds only the files that differ."""
     return root if species_model == "base" else root / species_model
+
+
+def _name_in(manifest: Path) -> object:
+    """Read loosely, since another version of panthoot may have written it."""
+    try:
+        return json.loads(manifest.read_bytes())["name"]
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def _same_manifest(folder: Path, packaged: Path) -> bool:

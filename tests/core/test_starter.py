@@ -52,6 +52,14 @@ def test_a_carried_bundle_installs_and_damage_to_it_is_caught_and_mended(bundle,
     assert install_starter(tmp_path) == Bundle.open(tmp_path) == installed
 
 
+def test_another_versions_starter_is_replaced_but_another_bundle_is_not(bundle, tmp_path):
+    (tmp_path / MANIFEST).write_text('{"name": "mine"}')
+    with pytest.raises(PanthootError, match="holds another bundle"):
+        install_starter(tmp_path, weights_from=bundle.folder)
+    (tmp_path / MANIFEST).write_text('{"name": "starter", "format": 0}')
+    assert install_starter(tmp_path, weights_from=bundle.folder).manifest == bundle.manifest
+
+
 def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
     manifest = json.loads((PACKAGED / MANIFEST).read_text())
     manifest["files"]["../outside"] = {"sha256": "", "size": 0}
