@@ -45,6 +45,11 @@ def find_faces(picture: Picture, apes: Sequence[Box], people: Sequence[Box], det
     ]
 
 
+def with_ears(face: Box, size: Size) -> Box:
+    """The box that is reported. The detector's runs from cheek to cheek; the field's, as in C-Tai, are square."""
+    return face.squared(size)
+
+
 def head_crop(picture: Picture, face: Box) -> Picture:
     return cut(picture, face.squared(picture.size, HEAD), CROP_PIXELS)
 

@@ -11,7 +11,7 @@ from panthoot_agent.analysis.ownership import own_face_first, owners
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core import vectors
 from panthoot_core.boxes import Size
-from panthoot_core.faces import MIN_BODY_PIXELS, find_faces, head_crop, head_pixels, stored_jpeg
+from panthoot_core.faces import MIN_BODY_PIXELS, find_faces, head_crop, head_pixels, stored_jpeg, with_ears
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
@@ -71,13 +71,14 @@ class Scene:
         self._bodies: dict[Tracklet, _Body] = defaultdict(_Body)
         self._faces: dict[Tracklet, _Face] = defaultdict(_Face)
         self._ended_faces = 0
+        self._size = (1, 1)
 
     @property
     def track_count(self) -> int:
         return len(self._bodies) + len(self._faces) + self._ended_faces
 
     def look(self, frame: Frame) -> None:
-        t, picture = frame
+        (t, picture), self._size = frame, frame.picture.size
         (detections,) = self._models.detector.detect([picture])
         bodies = self._body_tracker.update(t, detections)
 
@@ -152,7 +153,8 @@ class Scene:
         embedder = self._models.face_embedder
         embed([crop for _, face in of_apes for crop in face.crops], embedder)
         for track, face in of_apes:
-            for face_track, best in face_tracks(track.boxes, face.crops, embedder.entry.different_below):
+            boxes = [seen._replace(box=with_ears(seen.box, self._size)) for seen in track.boxes]
+            for face_track, best in face_tracks(boxes, face.crops, embedder.entry.different_below):
                 self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown)
                 self._ended_faces += 1
 
