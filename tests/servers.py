@@ -60,12 +60,12 @@ def _listens(port):
 
 
 class Mosquitto:
-    def __init__(self, folder):
+    def __init__(self, folder, access="allow_anonymous true"):
         self._program = require(shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"), "no Mosquitto")
         self.broker = Broker("127.0.0.1", free_port())
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
-            f"listener {self.broker.port} 127.0.0.1\nallow_anonymous true\nlog_type error\nuser {getpass.getuser()}\n"
+            f"listener {self.broker.port} 127.0.0.1\n{access}\nlog_type error\nuser {getpass.getuser()}\n"
         )
 
     def __enter__(self):

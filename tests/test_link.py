@@ -1,5 +1,6 @@
 """Station and HQ, with a real broker between them."""
 
+import subprocess
 import threading
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import pytest
 from painted import paint, painted_models
 from samples import ape, deliver, face_picture, report
-from servers import eventually, running
+from servers import Mosquitto, eventually, running
 from sqlalchemy import select
 
 from panthoot_agent import uplink
@@ -73,6 +74,36 @@ def test_what_lands_while_hq_is_down_arrives_once_it_is_back(inbox, ledger, mosq
     assert (counts(store)["media"], counts(store)["sightings"]) == (30, 30)
 
 
+def test_the_manuals_mosquitto_setup_needs_a_trusted_certificate_and_the_stations_own_account(
+    inbox, ledger, store, tmp_path, caplog
+):
+    def run(command):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+
+    access = (
+        f"certfile {tmp_path}/crt\nkeyfile {tmp_path}/key\npassword_file {tmp_path}/passwords\nacl_file {tmp_path}/acl"
+    )
+    server = Mosquitto(tmp_path, access)
+    run(
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out crt -subj /CN=b -addext subjectAltName=IP:127.0.0.1"
+    )
+    run("mosquitto_passwd -c -b passwords hq secret")
+    for name in ("north", "south"):
+        run(f"mosquitto_passwd -b passwords {name} secret")
+    (tmp_path / "acl").write_text("pattern readwrite panthoot/v1/%u/#\nuser hq\ntopic readwrite panthoot/v1/#\n")
+    north = replace(server.broker, tls=True, username="north", password="secret", authority=tmp_path / "crt")
+
+    land(inbox, [1])
+    with server, hq(store, replace(north, username="hq")):
+        for wrong, complaint in (({"authority": None}, "not trusted"), ({"username": "south"}, "HQ is not answering")):
+            with running(station(inbox, replace(north, **wrong))):
+                eventually(lambda complaint=complaint: complaint in caplog.text)
+            assert counts(store)["media"] == 0
+        with running(station(inbox, north)):
+            drained(ledger, 1)
+    assert counts(store)["media"] == 1
+
+
 def test_a_killed_broker_and_a_restarted_station_lose_nothing(inbox, ledger, mosquitto, store):
     with hq(store, mosquitto.broker):
         with running(station(inbox, mosquitto.broker)):
@@ -100,6 +131,7 @@ def test_a_bad_file_and_a_second_copy_stop_nothing(inbox, ledger, store):
 
 
 def test_a_refused_message_is_kept_and_blocks_no_other(tmp_path, ledger, mosquitto, store):
+    deliver(store, report(0, ape([1, 0])))  # this settles the size of the space, in whatever order the rest arrive
     for number, vector in enumerate([[1, 0], [1, 0, 0], [0, 1]]):
         message = report(number, ape(vector))
         ledger.record(tmp_path / str(number), Signature(0, 0, 0), message.media, [message])

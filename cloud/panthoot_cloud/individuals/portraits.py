@@ -13,7 +13,7 @@ from panthoot_core.media.files import printable
 from panthoot_core.media.photo import open_photo
 from panthoot_core.models import Models
 from panthoot_core.pictures import Picture
-from panthoot_core.species.taxonomy import APES
+from panthoot_core.species.taxonomy import APE_TAXA
 
 MAIN_FACE_LEAD = 2.0
 """Among several faces, one is the photo's subject only if it has this many times the area of the next."""
@@ -58,9 +58,8 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
 
 def require_ape(species: str) -> str:
     """The species as stations label it. Under any other name, enrolled faces would never be matched."""
-    apes = APES.values()
-    if (name := species.strip().lower()) not in apes:
-        raise CatalogueError(f"The species must be one of {', '.join(apes)}, not {species!r}.")
+    if (name := species.strip().lower()) not in APE_TAXA:
+        raise CatalogueError(f"The species must be one of {', '.join(APE_TAXA)}, not {species!r}.")
     return name
 
 

@@ -68,8 +68,9 @@ class Detections:
 
     @cached_property
     def _names(self) -> dict[Lineage, Taxon]:
-        counts = Counter(taxon for label in self.labels for taxon, *_ in (label, *label.top_five) if taxon.lineage)
-        return {taxon.lineage: taxon for taxon, _ in reversed(counts.most_common())}
+        counts = Counter(label.taxon for label in self.labels)
+        counts.update(guess.taxon for label in self.labels for guess in label.top_five)
+        return {taxon.lineage: taxon for taxon, _ in reversed(counts.most_common()) if taxon.lineage}
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from panthoot_cloud.species.detections import Detections, Labelled, Refinement, 
 from panthoot_cloud.species.methods import Method, reclassify
 from panthoot_cloud.species.relabelling import follow_label
 from panthoot_cloud.store import Store, state_of
-from panthoot_cloud.store.tables import Media, Sighting
-from panthoot_core.species.taxonomy import Guess, Taxon
+from panthoot_cloud.store.tables import Face, Media, Sighting
+from panthoot_core.species.taxonomy import APE_TAXA, Guess, Taxon
 from panthoot_core.vectors import unpack
 
 log = logging.getLogger(__name__)
@@ -100,13 +100,17 @@ def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[in
     is_due = (Sighting.id > (session.scalar(latest) or 0)) | Sighting.corrected_by.is_not(None)
     first = Sighting.first_label, Sighting.first_lineage, Sighting.label_score, Sighting.top_five
     present = Sighting.label, Sighting.lineage, Sighting.stage, Sighting.corrected_by
-    query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present).join(Media)
+    query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present, Face.species)
+    named = (Face.sighting_id == Sighting.id) & (Face.face_track == 0) & (Face.verdict == "confirmed")
+    query = query.select_from(Sighting).join(Media).outerjoin(Face, named)
     query = query.where(is_due, Sighting.kind == "animal", Sighting.species_vector.is_not(None)).order_by(Sighting.id)
 
     spaces, stored = defaultdict(list), {}
     for row in session.connection().execute(query):
         if row.corrected_by:
             label = Labelled(Taxon(row.label, tuple(row.lineage)), 1.0, by_person=True)
+        elif row.species in APE_TAXA:  # naming the individual settles its species
+            label = Labelled(APE_TAXA[row.species], 1.0, by_person=True)
         else:
             top_five = [Guess(Taxon(name, tuple(lineage)), score) for (name, lineage), score in row.top_five]
             label = Labelled(Taxon(row.first_label, tuple(row.first_lineage)), row.label_score, top_five)

@@ -66,7 +66,10 @@ def correct(
 
 
 def _ordered(fit: Fit, ids: set[int], like: int | None) -> list[int]:
-    rows = np.array([row for row, sighting in enumerate(fit.sightings) if sighting in ids], np.int64)
+    rows = np.array(
+        [row for row, sighting in enumerate(fit.sightings) if sighting in ids and not fit.labels[row].by_person],
+        np.int64,
+    )
     space = fit.result.space
     order = similarity_order(space[rows]) if like is None else np.argsort(-space[rows] @ space[fit.rows[like]])
     return [*rows[order].tolist()]

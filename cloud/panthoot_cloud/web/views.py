@@ -131,7 +131,7 @@ class Viewer:
 
 
 def _sighting_view(sighting: Sighting, faces: list[FaceView]) -> SightingView:
-    confirmed = faces[0] if faces and faces[0].state == "confirmed" else None
+    confirmed = faces[0] if faces and faces[0].state == "confirmed" and not sighting.corrected_by else None
     return SightingView(
         id=sighting.id,
         media=MediaView.model_validate(sighting.media),

@@ -61,11 +61,14 @@ _GROUP_NAMES = {
     "ursidae": "bear family",
 }
 
-APES = {
-    ("pan", "troglodytes"): "chimpanzee",
-    ("pan", "paniscus"): "bonobo",
-    ("gorilla",): "gorilla",
-    ("pongo",): "orangutan",
+APE_TAXA = {
+    name: Taxon(name, (*GREAT_APE.lineage, *latin.split()))
+    for name, latin in {
+        "chimpanzee": "pan troglodytes",
+        "bonobo": "pan paniscus",
+        "gorilla": "gorilla",
+        "orangutan": "pongo",
+    }.items()
 }
 """Each has a gallery of its own under this name, whatever a site's list calls it."""
 
@@ -92,6 +95,4 @@ def group(lineage: Lineage) -> Taxon:
 
 def ape_species(taxon: Taxon) -> str:
     """The gallery in which this animal's face is matched. None applies to a `GREAT_APE`."""
-    return next(
-        (name for ranks, name in APES.items() if taxon.is_ape and holds(ranks, taxon.lineage[3:])), GREAT_APE.name
-    )
+    return next((name for name, ape in APE_TAXA.items() if holds(ape.lineage, taxon.lineage)), GREAT_APE.name)

@@ -66,6 +66,17 @@ def test_a_refinement_is_taken_back_when_its_anchors_are_corrected(store):
     assert label(store)[0] == "gorilla"
 
 
+def test_naming_an_ape_makes_it_an_anchor_of_its_species(any_store):
+    apes = [
+        each.model_copy(update={"face_tracks": ape([1, 0], [t]).face_tracks})
+        for t, each in enumerate(animals(unsure(), 2, 20))
+    ]
+    refiner = fill(any_store, *animals(unsure(), 2, 1), *apes)
+    Catalogue(any_store, "ada").name(range(1, 21), "Bobo", "gorilla")
+    refiner.catch_up()
+    assert label(any_store)[0] == "gorilla"
+
+
 def test_reports_and_corrections_land_in_the_middle_of_a_refit(store, monkeypatch):
     def slow_fit(*arguments, fit=module.reclassify):
         deliver(store, report(3, other()))
@@ -97,10 +108,10 @@ def reviewer(store):
 
 def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer):
     def correct(**body):
-        return reviewer.post("/api/v1/species/correct", json={"sightings": [3]} | body).status_code
+        return reviewer.post("/api/v1/species/correct", json={"sightings": [9]} | body).status_code
 
-    first, *rest = reviewer.get("/api/v1/species/review", params={"label": "mammal", "like": 3}).json()
-    assert (first["sighting"]["id"], len(rest)) == (3, 11)
+    first, *rest = reviewer.get("/api/v1/species/review", params={"label": "mammal", "like": 9}).json()
+    assert (first["sighting"]["id"], len(rest)) == (9, 11)
     assert [each["label"] for each in first["suggestions"]][:2] == ["lion", "leopard"]
     assert [correct(label="okapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
     assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
