@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from pathlib import PurePath
 
 from panthoot_agent.analysis import Analysis
@@ -10,13 +11,16 @@ from panthoot_core.messages import (
     MAX_BOXES,
     MAX_MESSAGE_BYTES,
     MAX_TRACKS,
+    FaceTrack,
     Findings,
-    Observation,
     PictureMessage,
     Report,
+    Track,
 )
 
 FIRST_REVISION = 1
+
+Fields = dict[str, object]
 
 _CARD_FOLDER = re.compile(r"DCIM|PRIVATE|AVCHD|[1-9]\d\d[0-9A-Z_]{5}", re.IGNORECASE)
 """What cameras create: by the DCF standard, three digits and five more characters, as in 100MEDIA."""
@@ -55,16 +59,7 @@ def messages_for(
 
 def _with_only_the_best(findings: Findings) -> Findings:
     """One guess for each animal, and one crop for each face."""
-    tracks = tuple(
-        track.model_copy(
-            update={
-                "top_five": track.top_five[:1],
-                "face_tracks": tuple(face.model_copy(update={"crops": face.crops[:1]}) for face in track.face_tracks),
-            }
-        )
-        for track in findings.tracks
-    )
-    return findings.model_copy(update={"tracks": tracks})
+    return _updated(findings, lambda track: {"top_five": track.top_five[:1]}, lambda face: {"crops": face.crops[:1]})
 
 
 def _with_fewer_boxes(findings: Findings) -> Findings:
@@ -74,16 +69,18 @@ def _with_fewer_boxes(findings: Findings) -> Findings:
         return findings
     step = math.ceil(total / (MAX_BOXES - 2 * MAX_TRACKS))
 
-    def thinned(boxes: tuple[Observation, ...]) -> dict[str, tuple[Observation, ...]]:
-        return {"boxes": (*boxes[:-1:step], boxes[-1])}
+    def thinned(part: Track | FaceTrack) -> Fields:
+        return {"boxes": (*part.boxes[:-1:step], part.boxes[-1])}
 
-    tracks = tuple(
-        track.model_copy(
-            update={
-                **thinned(track.boxes),
-                "face_tracks": tuple(face.model_copy(update=thinned(face.boxes)) for face in track.face_tracks),
-            }
-        )
-        for track in findings.tracks
-    )
-    return findings.model_copy(update={"tracks": tracks})
+    return _updated(findings, thinned, thinned)
+
+
+def _updated(
+    findings: Findings, of_track: Callable[[Track], Fields], of_face: Callable[[FaceTrack], Fields]
+) -> Findings:
+    """A copy in which every track and face track has the fields that these give it."""
+    tracks = []
+    for track in findings.tracks:
+        faces = tuple(face.model_copy(update=of_face(face)) for face in track.face_tracks)
+        tracks.append(track.model_copy(update=of_track(track) | {"face_tracks": faces}))
+    return findings.model_copy(update={"tracks": tuple(tracks)})

@@ -74,10 +74,10 @@ def reid(
     else:
         everyone, pixels, split = known, [], splits.split_by_order(known.enrolled())
 
-    records = []
+    records, faces = [], everyone.enrolled()
     trials = {matcher: reid.open_set(split, matcher, models.face_embedder.entry, pixels) for matcher in MATCHERS}
     for matcher, trial in trials.items():
-        shuffled = reid.over_random_splits(everyone.enrolled(), matcher)
+        shuffled = reid.over_random_splits(faces, matcher)
         closed = {
             "first_candidate": reid.first_candidate(split, matcher),
             "random_splits": float(np.mean(shuffled)),

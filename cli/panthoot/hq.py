@@ -68,9 +68,8 @@ def enrol(
     from panthoot_cloud.store import Store
 
     settings = load_settings(config, data=data, bundle=bundle)
-    models = load_models(settings)
     species = require_ape(species)
-    named = NamedFaces.read(folder, models, are_crops=crops)
+    named = NamedFaces.read(folder, load_models(settings), are_crops=crops)
     with Store.open(settings) as store:
         action = Catalogue(store, f"{getpass.getuser()} (command line)").enrol(named.portraits, species)
     say(f"{action.summary.capitalize()}; the folder names {len(named.names)} individual(s).")

@@ -76,11 +76,7 @@ class FaceEmbedder(Dinov2):
 
     def patches(self, pixels: Tensor) -> Tensor:
         """Gives (batch, patches, taps, CHANNELS)."""
-        tokens, tapped = self.tokens(pixels), []
-        for index, block in enumerate(self.vit.blocks):
-            tokens = block(tokens)
-            if index in TAPPED_BLOCKS:
-                tapped.append(tokens)
+        tapped = list(self.tapped(pixels, TAPPED_BLOCKS))
         tapped[-1] = self.vit.norm(tapped[-1])
         return functional.layer_norm(torch.stack(tapped, dim=2)[:, 1:].float(), (CHANNELS,))
 

@@ -1,5 +1,6 @@
 """DINOv2, as modules that take uint8 RGB of shape (batch, height, width, 3)."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -74,16 +75,20 @@ class Dinov2(nn.Module):
         class_token = (self.vit.cls_token + self.vit.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
         return torch.cat([class_token, patches + positions], dim=1)
 
+    def tapped(self, pixels: Tensor, blocks: tuple[int, ...]) -> Iterator[Tensor]:
+        """The tokens after each of these blocks."""
+        tokens = self.tokens(pixels)
+        for index, block in enumerate(self.vit.blocks):
+            tokens = block(tokens)
+            if index in blocks:
+                yield tokens
+
 
 class PatchFeatures(Dinov2):
     """Gives (batch, rows, columns, PATCH_CHANNELS)."""
 
     def forward(self, pixels: Tensor) -> Tensor:
-        tokens, tapped = self.tokens(pixels), []
-        for index, block in enumerate(self.vit.blocks):
-            tokens = block(tokens)
-            if index in TAPPED_BLOCKS:
-                tapped.append(self.vit.norm(tokens)[:, 1:])
+        tapped = [self.vit.norm(tokens)[:, 1:] for tokens in self.tapped(pixels, TAPPED_BLOCKS)]
         return torch.cat(tapped, dim=2).reshape(-1, self.rows, self.columns, PATCH_CHANNELS)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from panthoot_agent.analysis.crops import Crop, vectors_of
+from panthoot_agent.analysis.crops import Crop
 from panthoot_core.models import Models
 from panthoot_core.species.ensemble import FirstLabel, first_label
 from panthoot_core.species.taxonomy import ANIMAL, UNKNOWN, Guess
@@ -21,17 +21,16 @@ class Looks(NamedTuple):
     may_be_human: bool
 
 
-def looks_of(crops: Sequence[Crop], models: Models) -> Looks:
-    guesses = models.zero_shot.guesses(vectors_of(crops))
+def looks_of(guesses: Sequence[Guess]) -> Looks:
     ape = sum(score for taxon, score in guesses if taxon.is_ape)
     human = sum(score for taxon, score in guesses if taxon.is_human)
     return Looks(is_ape=ape >= APE_SCORE and ape > human, may_be_human=human >= HUMAN_SCORE)
 
 
-def top_five_of(crops: Sequence[Crop], models: Models) -> list[Guess]:
+def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models) -> list[Guess]:
     if classifier := models.species_classifier:
         return ranked(classifier.entry.taxa, classifier.classify([crop.picture for crop in crops]).mean(axis=0))[:5]
-    return models.zero_shot.guesses(vectors_of(crops))[:5]
+    return zero_shot[:5]
 
 
 def label_of(detected: float, top_five: Sequence[Guess], models: Models) -> FirstLabel:

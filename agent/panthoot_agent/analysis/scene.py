@@ -130,14 +130,15 @@ class Scene:
         ]
         embed([body.crops[0] for body in due], self._models.species_embedder)
         for body in due:
-            body.looks = looks_of(body.crops[:1], self._models)
+            body.looks = looks_of(self._models.zero_shot.guesses(vectors_of(body.crops[:1])))
         return [track for track in large if self._bodies[track].is_ape]
 
     def _close_bodies(self, bodies: list[Tracklet]) -> None:
         animals = [self._bodies[track] for track in bodies if track.kind == "animal"]
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
-            body.looks, body.top_five = looks_of(body.crops, self._models), top_five_of(body.crops, self._models)
+            guesses = self._models.zero_shot.guesses(vectors_of(body.crops))
+            body.looks, body.top_five = looks_of(guesses), top_five_of(body.crops, guesses, self._models)
             body.vector = vectors.pack(vectors_of(body.crops).mean(axis=0))
         for track in bodies:
             body = self._bodies[track]

@@ -85,7 +85,7 @@ def threshold(detections: Detections, lineage: Lineage, chances: Floats, precisi
     """The least chance that gives this label.
 
     Chances run from it up to one, so it lies twice as far from one as the target. It rises further where this
-    site's anchors, judged by their neighbours alone, would get the label wrongly too often.
+    site's anchors, judged like any other detection, would get the label wrongly too often.
     """
     least = 2 * precision - 1
     rows = [row for row in np.flatnonzero(chances >= least).tolist() if row in detections.anchors]

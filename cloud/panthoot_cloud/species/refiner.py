@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from panthoot_cloud.species.detections import Detections, Labelled, Refinement, Result
 from panthoot_cloud.species.methods import Method, reclassify
@@ -87,7 +87,7 @@ class Refiner:
         with self._store.writing() as session:
             # A person may have corrected one since it was read.
             uncorrected = select(Sighting).where(Sighting.id.in_(refinements), Sighting.corrected_by.is_(None))
-            for sighting in session.scalars(uncorrected).all():
+            for sighting in session.scalars(uncorrected.options(selectinload(Sighting.faces))).all():
                 taxon, sighting.stage, sighting.stage_score = refinements[sighting.id] or (sighting.first, None, None)
                 sighting.label, sighting.lineage = taxon.name, list(taxon.lineage)
                 follow_label(session, sighting)

@@ -14,10 +14,9 @@ LEAST_AFFINITY = 0.01
 def suggestions(result: Result, row: int, label: Labelled) -> list[Guess]:
     """What this detection could be, best first."""
     affinities = result.affinities[row]
-    ranked = (Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in np.argsort(-affinities))
-    return [guess for guess in ranked if guess.score >= LEAST_AFFINITY and label.may_become(guess.taxon.lineage)][
-        :SUGGESTIONS
-    ]
+    likely = [column for column in np.argsort(-affinities).tolist() if affinities[column] >= LEAST_AFFINITY]
+    allowed = [column for column in likely if label.may_become(result.classes[column].lineage)]
+    return [Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in allowed[:SUGGESTIONS]]
 
 
 def similarity_order(space: Floats) -> Integers:

@@ -9,8 +9,8 @@ from typing import Self
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.species.taxonomy import (
+    APE_TAXA,
     BIRD,
-    GREAT_APE,
     HUMAN,
     MAMMAL,
     RANKS,
@@ -33,7 +33,7 @@ EVERYWHERE = (
 )
 """Every site has these, though they do not admit the species under them."""
 
-_IN_NO_LIST = (Taxon("orangutan", (*GREAT_APE.lineage, "pongo")),)
+_IN_NO_LIST = (APE_TAXA["orangutan"],)
 
 MAX_TAXA = 3000
 MAX_NAME_LENGTH = 100
