@@ -16,7 +16,6 @@ Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     weights = {name: tensor.contiguous() for name, tensor in module.state_dict().items()}
     path.write_bytes(save(weights, {"panthoot": settings.model_dump_json()}))
 

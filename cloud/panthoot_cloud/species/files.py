@@ -13,7 +13,7 @@ from panthoot_cloud.species.methods import Method, reclassify
 from panthoot_cloud.species.paper import bird_overrides
 from panthoot_cloud.species.review import suggestions
 from panthoot_cloud.species.speciesnet import Entry, Predictions
-from panthoot_core.boxes import Floats
+from panthoot_core.boxes import WHOLE_FRAME, Floats
 from panthoot_core.errors import PanthootError
 from panthoot_core.media.files import printable
 from panthoot_core.progress import progress
@@ -36,7 +36,8 @@ def reclassify_file(
     for number in progress(labels, "Embedding"):
         entry = entries[number]
         try:
-            vector = cache.vector(_photo(entry, roots), entry.box)
+            # Without a box, SpeciesNet classifies the whole photo too.
+            vector = cache.vector(_photo(entry, roots), entry.animal_box or WHOLE_FRAME)
         except (PanthootError, OSError, ValueError) as error:
             counts["without_photo"] += 1
             if counts["without_photo"] <= _WARNINGS:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from panthoot_cloud.species.detections import Labelled, Refinement
-from panthoot_core.boxes import WHOLE_FRAME, Box
+from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.taxonomy import BLANK, RANKS, UNKNOWN, Guess, Lineage, Taxon, lineage_of
@@ -93,14 +93,13 @@ class Entry(BaseModel):
             taxon, score, _ = first_label(*((best.kind, best.conf) if best else ("animal", 0.0)), top_five)
         else:
             return None
-        has_animal = taxon.is_animal or (taxon == BLANK and (self.detections is None or self.box != WHOLE_FRAME))
+        has_animal = taxon.is_animal or (taxon == BLANK and (self.detections is None or self.animal_box is not None))
         return Labelled(taxon, score, top_five) if has_animal and not taxon.is_human else None
 
     @cached_property
-    def box(self) -> Box:
-        """The best animal's. Without one, SpeciesNet classifies the whole photo too."""
+    def animal_box(self) -> Box | None:
         animals = [each for each in self.detections or () if each.kind == "animal" and Box(*each.bbox).clipped().area]
-        return Box(*max(animals, key=lambda each: each.conf).bbox).clipped() if animals else WHOLE_FRAME
+        return Box(*max(animals, key=lambda each: each.conf).bbox).clipped() if animals else None
 
 
 @dataclass(frozen=True)

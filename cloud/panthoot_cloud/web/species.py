@@ -15,7 +15,7 @@ from panthoot_cloud.web.actions import TheCatalogue
 from panthoot_cloud.web.context import Id, Reading, ThisHq
 from panthoot_cloud.web.records import Limit
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
-from panthoot_core.species.taxonomy import BLANK, Lineage, Taxon
+from panthoot_core.species.taxonomy import BLANK, Lineage, Taxon, lineage_of
 
 router = APIRouter(prefix="/species")
 
@@ -61,7 +61,7 @@ def correct(
 ) -> Action:
     """Give `lineage` only for a label that is neither in HQ's species list nor on any sighting."""
     name = " ".join(label.lower().split())
-    taxon = Taxon(name, tuple(map(str.lower, lineage))) if lineage else _known_taxon(session, hq, name)
+    taxon = Taxon(name, lineage_of(list(lineage))) if lineage else _known_taxon(session, hq, name)
     return catalogue.correct(sightings, taxon)
 
 

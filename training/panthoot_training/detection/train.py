@@ -32,6 +32,7 @@ def train_detector(photos: Sequence[LabelledPhoto], recipe: Recipe, out: Path, w
         raise PanthootError(
             f"The labels hold no box of the kind {' or '.join(recipe.kinds)}, so there is nothing to learn."
         )
+    out.parent.mkdir(parents=True, exist_ok=True)
     head = fit_head(make_examples(photos, recipe, work), len(recipe.kinds), recipe.epochs)
     save_checkpoint(head, HeadSettings(kinds=recipe.kinds, size=recipe.size, start_score=recipe.start_score), out)
 

@@ -40,6 +40,7 @@ MAX_FACES = 10_000
 def train_adapter(folder: Path, out: Path) -> None:
     """Fit twice: without a third of the individuals, to measure the cosines on them, and then to all."""
     crops, who = _read(folder)
+    out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     embedder = FaceEmbedder(Adapter(DIMENSIONS)).to(DEVICE)
     fit_parts(embedder, crops)
