@@ -45,10 +45,16 @@ def test_coarse_labels_take_their_look_alikes_species():
     assert found[2:] == [{"lion"}, {"impala"}]
 
 
-@pytest.mark.parametrize("count", [1, 20])
-@pytest.mark.parametrize("label", [unsure(), unsure(leopard=0.3), Labelled(BLANK, 0.9)])
-def test_a_look_without_anchors_does_not_take_the_only_label_there_is(label, count):
-    assert refine((sure("lion"), 0, 60), (label, 1, count))[1] <= {label.taxon.name, "panthera species"}
+@pytest.mark.parametrize(
+    ("label", "count", "expected"),
+    [
+        *((label, count, label.taxon.name) for label in (unsure(), Labelled(BLANK, 0.9)) for count in (1, 20)),
+        (unsure(leopard=0.3), 1, "animal"),
+        (unsure(leopard=0.3), 20, "panthera species"),
+    ],
+)
+def test_a_look_without_anchors_does_not_take_the_only_label_there_is(label, count, expected):
+    assert refine((sure("lion"), 0, 60), (label, 1, count))[1] == {expected}
 
 
 def test_it_stops_at_the_genus_where_two_species_look_the_same():
