@@ -4,6 +4,10 @@ INBOX ?=
 
 BIN := $(VENV)/bin
 
+# pycuda is compiled, which needs the CUDA toolkit. Without it panthoot still runs, and reports the idle GPU.
+ADD_GPU_EXTRA = ! nvidia-smi -L >/dev/null 2>&1 || $(BIN)/pip install --disable-pip-version-check --editable ".[gpu]" \
+	|| echo 'The gpu extra did not install, so the CPU will do the work. See docs/gpu.md.' >&2
+
 .PHONY: run test lint
 
 ## Station, broker and HQ on this machine. ARGS takes more options, such as ARGS="--port 8080".
@@ -26,8 +30,10 @@ $(BIN)/pip:
 
 $(VENV)/base.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --disable-pip-version-check --editable .
+	@$(ADD_GPU_EXTRA)
 	@touch $@
 
 $(VENV)/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[train,postgres,dev]"
+	$(BIN)/pip install --disable-pip-version-check --editable ".[train,yolo,postgres,dev]"
+	@$(ADD_GPU_EXTRA)
 	@touch $@ $(VENV)/base.installed

@@ -29,6 +29,7 @@ def _own_settings(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("PANTHOOT_CONFIG", str(folder / "panthoot.toml"))
         patch.setenv("PANTHOOT_DATA", str(folder / "data"))
+        patch.setenv("PANTHOOT_ENGINES", str(folder / "engines"))
         patch.setenv("PANTHOOT_STARTER", str(STARTER))
         yield
 

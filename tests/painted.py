@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from panthoot_core.boxes import Box, Detection
+from panthoot_core.shelf import Shelf
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import HUMAN, Taxon
 from panthoot_core.species.zero_shot import ZeroShot
@@ -61,7 +62,9 @@ def _mask(picture, name):
 class PaintDetector:
     def __init__(self, kinds):
         self._kinds = kinds
-        self.entry = SimpleNamespace(kinds=(*{*kinds.values()},), start_score=0.4, keep_score=0.2, size=(224, 224))
+        self.entry = SimpleNamespace(
+            kinds=(*{*kinds.values()},), start_score=0.4, keep_score=0.2, size=(224, 224), whole_frame=False, head=1.2
+        )
 
     def detect(self, pictures):
         return [[found for name in self._kinds for found in self._find(picture, name)] for picture in pictures]
@@ -91,6 +94,11 @@ def face_embedder(fingerprint="faces-1", *more):
     return PaintEmbedder([["face"], ["other face"], *more], fingerprint)
 
 
+def painted_selection(settings):
+    models = painted_models()
+    return SimpleNamespace(current=lambda: models, shelf=Shelf(settings), test=print, problems=[])
+
+
 def painted_models():
     site = SiteList(tuple(TAXA.values()))
     return SimpleNamespace(
@@ -100,6 +108,8 @@ def painted_models():
         face_embedder=face_embedder(),
         species_embedder=PaintEmbedder([["ape", "other ape"], ["deer"], ["person"]], "species-1"),
         species_classifier=None,
+        backend=SimpleNamespace(gpu=None),
+        compile=lambda: "paint",
         site=site,
         zero_shot=ZeroShot(
             site, lambda names: np.equal.outer(names, ["chimpanzee", "deer", HUMAN.name]).astype(np.float32)

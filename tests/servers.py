@@ -9,6 +9,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +20,7 @@ import psycopg
 import pytest
 from playwright.sync_api import sync_playwright
 
+from panthoot_core.engines.tensorrt_build import build_plan
 from panthoot_core.link import Broker
 
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
@@ -118,3 +122,21 @@ def chromium():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=quiet, chromium_sandbox=not IS_ROOT)
+
+
+def real_tensorrt():
+    """TensorRT on a GPU box; elsewhere TensorRT-RTX, which builds without a GPU."""
+    found = next(filter(find_spec, ["tensorrt", "tensorrt_rtx"]), None)
+    return import_module(require(found, "neither tensorrt nor tensorrt_rtx is installed"))
+
+
+def builds_with_tensorrt(bundle, role):
+    """Whether the product's own code turns each of a model's graphs into a real engine."""
+    trt, entry = real_tensorrt(), bundle.manifest.models[role]
+    plans = [build_plan(trt, _logger(), bundle.folder / graph, entry.size) for graph in entry.graphs.values()]
+    return {"fp32", "fp16"} <= entry.graphs.keys() and min(map(len, plans)) > 10**5
+
+
+@cache
+def _logger():
+    return real_tensorrt().Logger(real_tensorrt().Logger.ERROR)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from painted import paint, painted_models
+from painted import paint, painted_selection
 from samples import ape, deliver, face_picture, report
 from servers import Mosquitto, eventually, running
 from sqlalchemy import select
@@ -17,6 +17,7 @@ from panthoot_agent.ledger import LEDGER_FILE, Ledger
 from panthoot_agent.station import run_station
 from panthoot_cloud import consumer, status
 from panthoot_cloud.broker import embedded_broker
+from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.store.tables import Face, Media
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Link, topic
@@ -44,11 +45,11 @@ def ledger(tmp_path):
 
 def station(inbox, broker):
     settings = Settings(data=inbox.parent, station="north", settle_seconds=0.1)
-    return partial(run_station, inbox, settings, painted_models(), broker)
+    return partial(run_station, inbox, settings, painted_selection(settings), broker)
 
 
 def hq(store, broker, space="faces-1"):
-    return running(consumer.Consumer(store, broker, space).run)
+    return running(consumer.Consumer(store, broker, Rollouts(store, Settings()), lambda: space).run)
 
 
 def land(inbox, numbers):

@@ -46,6 +46,7 @@ MIGRATIONS = (
     CREATE INDEX outbox_in_order ON outbox (state, priority, sequence);
     CREATE INDEX outbox_by_media ON outbox (media);
     """,
+    "ALTER TABLE media ADD COLUMN bundle TEXT; ALTER TABLE media ADD COLUMN reported_path TEXT",
 )
 """Each script takes the database from its own index, kept in `user_version`, to the next."""
 
@@ -68,6 +69,14 @@ class EarlierFile(NamedTuple):
     status: str
 
 
+class Analysed(NamedTuple):
+    media: str
+    revision: int
+    status: str
+    reported_path: str | None
+    paths: list[Path]
+
+
 class Ledger:
     """Safe to share between threads. Every method is one durable transaction."""
 
@@ -83,6 +92,12 @@ class Ledger:
             raise PanthootError(f"{path} was written by a newer panthoot. Upgrade this one.")
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    @classmethod
+    def existing(cls, data: Path) -> Self:
+        if not (data / LEDGER_FILE).exists():
+            raise PanthootError(f"There is no station in {data}. Give --data, or start one with `panthoot up`.")
+        return cls(data / LEDGER_FILE)
 
     def __enter__(self) -> Self:
         return self
@@ -109,6 +124,17 @@ class Ledger:
         with self._transaction() as database:
             return bool(database.execute("SELECT 1 FROM media WHERE id = ? AND status NOT NULL", [media]).fetchone())
 
+    def analysed(self, under: Path, not_by: str | None = None) -> list[Analysed]:
+        """The media in a folder, less what this bundle analysed."""
+        found: dict[str, Analysed] = {}
+        with self._transaction() as database:
+            query = """SELECT media, revision, status, reported_path, path FROM files JOIN media ON media.id = media
+                       WHERE status NOT NULL AND (:bundle IS NULL OR bundle IS NOT :bundle) ORDER BY files.rowid"""
+            for media, revision, status, reported, name in database.execute(query, {"bundle": not_by}):
+                if (path := Path(os.fsdecode(name))).is_relative_to(under):
+                    found.setdefault(media, Analysed(media, revision, status, reported, [])).paths.append(path)
+        return list(found.values())
+
     def count_attempt(self, media: str, change: int = 1) -> int:
         """Written before analysis starts, so that a file which kills the process is counted too."""
         with self._transaction() as database:
@@ -133,10 +159,13 @@ class Ledger:
                     [message_id(payload), media, message.channel, _priority(message), is_face, payload],
                 )
                 if isinstance(message, Report):
+                    findings = message.findings
                     database.execute(
-                        "REPLACE INTO media (id, revision, status, error) VALUES (?, ?, ?, ?)",
-                        [media, message.revision, message.findings.status, message.findings.error],
+                        """REPLACE INTO media (id, revision, status, error, bundle, reported_path)
+                           VALUES (?, ?, ?, ?, ?, ?)""",
+                        [media, message.revision, findings.status, findings.error, findings.bundle, message.path],
                     )
+                    database.execute("DELETE FROM outbox WHERE media = ? AND state != 'waiting'", [media])
                     database.execute("DELETE FROM outbox WHERE media = ?", [message.replaces])
                     database.execute("DELETE FROM media WHERE id = ?", [message.replaces])
 

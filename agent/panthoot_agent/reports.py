@@ -35,11 +35,11 @@ def camera_of(relative: PurePath) -> str | None:
 
 
 def messages_for(
-    analysis: Analysis, media: str, relative: PurePath, replaces: str | None = None
+    analysis: Analysis, media: str, relative: PurePath, replaces: str | None = None, revision: int = FIRST_REVISION
 ) -> list[Report | PictureMessage]:
     report = Report(
         media=media,
-        revision=FIRST_REVISION,
+        revision=revision,
         path=printable(relative.as_posix()),
         camera=camera_of(relative),
         replaces=replaces,
@@ -50,7 +50,7 @@ def messages_for(
     return [
         report,
         *(
-            PictureMessage(media=media, revision=FIRST_REVISION, track=track, face_track=face_track, jpeg=jpeg)
+            PictureMessage(media=media, revision=revision, track=track, face_track=face_track, jpeg=jpeg)
             for track, followed in enumerate(analysis.followed)
             for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
         ),

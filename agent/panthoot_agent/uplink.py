@@ -11,7 +11,7 @@ from functools import partial
 
 from panthoot_agent.ledger import Ledger
 from panthoot_core.link import Broker, Link, topic
-from panthoot_core.messages import PictureRequest, Receipt
+from panthoot_core.messages import Assignment, Chunk, Message, PictureRequest, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,10 @@ class Uplink:
     """All state belongs to the thread in `run`; other threads only post work to it."""
 
     def __init__(self, station: str, broker: Broker, ledger: Ledger) -> None:
+        self.on_assignment: Callable[[Assignment], None] = lambda _: None
+        self.on_chunk: Callable[[Chunk], None] = lambda _: None
+        self.connections = self.assignments = 0
+        """How many of each there have been."""
         self._station = station
         self._ledger = ledger
         self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -40,14 +44,20 @@ class Uplink:
         self._link = Link(
             broker,
             f"panthoot-station-{station}",
-            [topic(station, Receipt.channel), topic(station, PictureRequest.channel)],
+            [topic(station, kind.channel) for kind in (Receipt, PictureRequest, Assignment, Chunk)],
             self._received,
-            on_ready=self.wake,
+            on_ready=self._connected,
             on_sent=lambda number: self._work.put(partial(self._reached_broker, number)),
         )
 
     def wake(self) -> None:
         self._work.put(lambda: None)
+
+    def send(self, message: Message) -> bool:
+        """Past the outbox, from any thread: for a message that is of no use later. Says whether the link was up."""
+        if ready := self._link.ready:
+            self._link.publish(self._station, message.channel, message.encode())
+        return ready
 
     def run(self, stop: threading.Event) -> None:
         with self._link:
@@ -63,6 +73,10 @@ class Uplink:
                 except sqlite3.OperationalError as error:
                     log.error("Cannot update the outbox (%s); is the disk full?", error)
                     stop.wait(FIRST_RETRY_SECONDS)
+
+    def _connected(self) -> None:
+        self.connections += 1
+        self.wake()
 
     def _send(self) -> None:
         if not self._link.ready or len(self._in_flight) >= WINDOW:
@@ -96,6 +110,11 @@ class Uplink:
     def _received(self, _station: str, channel: str, payload: bytes) -> None:
         if channel == Receipt.channel:
             self._work.put(partial(self._settle, Receipt.decode(payload)))
+        elif channel == Assignment.channel:
+            self.assignments += 1
+            self.on_assignment(Assignment.decode(payload))
+        elif channel == Chunk.channel:
+            self.on_chunk(Chunk.decode(payload))
         else:
             self._work.put(partial(self._ledger.send_again, PictureRequest.decode(payload)))
 

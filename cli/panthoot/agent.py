@@ -1,5 +1,6 @@
 """`panthoot agent ...`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,25 +38,50 @@ def run(
     """Watch a folder, and report to HQ through a broker."""
     from panthoot_agent.station import run_station
     from panthoot_core.link import Broker
+    from panthoot_core.selection import Selection
 
     settings = load_settings(
         config, data=data, broker=broker, station=station, species_list=species_list, bundle=bundle
     )
-    folder, models = make_inbox(inbox), load_models(settings)
+    folder, selection = make_inbox(inbox), Selection(settings)
+    models = selection.current()
     say(f"Models:   {models.name}, {models.compile()}")
     stop = stop_on_signal()
     say(f"Station {settings.station} watches {folder} and reports to {settings.broker}")
-    run_station(folder, settings, models, Broker.from_settings(settings), stop)
+    run_station(folder, settings, selection, Broker.from_settings(settings), stop)
 
 
 @app.command()
 def status(data: Data = None, as_json: Json = False, config: Config = None) -> None:
     """Count the files taken in, and the messages that HQ has not confirmed."""
-    from panthoot_agent.ledger import LEDGER_FILE, Ledger
-    from panthoot_core.errors import PanthootError
+    from panthoot_agent.ledger import Ledger
 
-    path = load_settings(config, data=data).data / LEDGER_FILE
-    if not path.exists():
-        raise PanthootError(f"There is no station in {path.parent}. Give --data, or start one with `panthoot up`.")
-    with Ledger(path) as ledger:
+    with Ledger.existing(load_settings(config, data=data).data) as ledger:
         print_counts(ledger.counts(), as_json)
+
+
+@app.command()
+def reprocess(
+    folder: Annotated[Path, typer.Argument(help="The inbox, or a part of it.", exists=True)],
+    everything: Annotated[bool, typer.Option("--all", help="Also what the present bundle analysed.")] = False,
+    data: Data = None,
+    species_list: SpeciesList = None,
+    bundle: BundleFolder = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Analyse earlier media again with the present bundle. The station, running or when next started, sends it."""
+    from panthoot_agent import reprocess as again
+    from panthoot_agent.analysis import analyse
+    from panthoot_agent.ledger import Ledger
+    from panthoot_core.errors import PanthootError
+    from panthoot_core.running import exclusive
+
+    settings, folder = load_settings(config, data=data, species_list=species_list, bundle=bundle), folder.resolve()
+    with Ledger.existing(settings.data) as ledger, exclusive(settings.data, "reprocess"):
+        if not ledger.analysed(folder):
+            raise PanthootError(f"The station in {settings.data} has analysed nothing in {folder}.")
+        models = load_models(settings)
+        due = ledger.analysed(folder, not_by=None if everything else models.name)
+        counts = again.reprocess(ledger, due, lambda path: analyse(path, models, settings.sample_seconds))
+    print_counts(counts, as_json)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the databases.")]
-BundleFolder = Annotated[Path | None, typer.Option("--bundle", metavar="DIR", help="A bundle in place of the starter.")]
+BundleFolder = Annotated[Path | None, typer.Option("--bundle", metavar="DIR", help="Use this bundle of models.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The port of HQ's pages (8000).")]
 BrokerUrl = Annotated[str | None, typer.Option("--broker", metavar="URL", help="Such as mqtts://host:8883.")]
 SpeciesList = Annotated[
@@ -39,15 +40,9 @@ def load_settings(config: Path | None, **options: object) -> "Settings":
 
 
 def load_models(settings: "Settings") -> "Models":
-    from panthoot_core.bundle import Bundle
-    from panthoot_core.models import Models
-    from panthoot_core.starter import install_starter
+    from panthoot_core.selection import Selection
 
-    if settings.bundle:
-        bundle = Bundle.open(settings.bundle)
-    else:
-        bundle = install_starter(settings.starter_folder, species_model=settings.species_model)
-    return Models(bundle, settings.arithmetic, settings.species_list)
+    return Selection(settings).current()
 
 
 def make_inbox(folder: Path) -> Path:

@@ -18,7 +18,7 @@ from panthoot.common import (
     print_json,
     print_table,
 )
-from panthoot.workshop import Labels, PhotoRoot
+from panthoot.train import Labels, PhotoRoot
 
 if TYPE_CHECKING:
     from panthoot_cloud.individuals.folder import NamedFaces

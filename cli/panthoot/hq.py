@@ -15,9 +15,11 @@ from panthoot.common import (
     Json,
     Port,
     group,
-    load_models,
     load_settings,
+    new_table,
     print_counts,
+    print_json,
+    print_table,
     say,
     stop_on_signal,
 )
@@ -34,7 +36,7 @@ def serve(
     from panthoot_core.link import Broker
 
     settings = load_settings(config, data=data, port=port, broker=broker, bundle=bundle)
-    with open_hq(settings, load_models(settings), Broker.from_settings(settings)) as hq:
+    with open_hq(settings, Broker.from_settings(settings)) as hq:
         stop = stop_on_signal()
         say(f"Sign in:  {hq.sign_in_link}")
         hq.run(stop)
@@ -48,6 +50,24 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 
     with Store.open(load_settings(config, data=data), create=False) as store, store.reading() as session:
         print_counts(counts(session), as_json)
+
+
+@app.command()
+def stations(data: Data = None, as_json: Json = False, config: Config = None) -> None:
+    """List each station's bundle, back end, rollout and problems."""
+    from panthoot_cloud.stations import station_views
+    from panthoot_cloud.store import Store
+
+    with Store.open(load_settings(config, data=data), create=False) as store, store.reading() as session:
+        views = station_views(session)
+    table = new_table("station", "last heard (UTC)", "bundle", "back end", "rollout", "problems")
+    for view in views:
+        heard = f"{view.heard_at:%Y-%m-%d %H:%M}"
+        table.add_row(view.name, heard, view.bundle, view.backend, view.rollout or "", " ".join(view.problems))
+        if as_json:
+            print_json(view.model_dump(mode="json"))
+    if not as_json:
+        print_table(table)
 
 
 @app.command()
@@ -65,12 +85,13 @@ def enrol(
     from panthoot_cloud.individuals.catalogue import Catalogue
     from panthoot_cloud.individuals.folder import NamedFaces
     from panthoot_cloud.individuals.portraits import require_ape
+    from panthoot_cloud.rollouts import Rollouts
     from panthoot_cloud.store import Store
 
     settings = load_settings(config, data=data, bundle=bundle)
     species = require_ape(species)
-    named = NamedFaces.read(folder, load_models(settings), are_crops=crops)
     with Store.open(settings) as store:
+        named = NamedFaces.read(folder, Rollouts(store, settings).selection().current(), are_crops=crops)
         action = Catalogue(store, f"{getpass.getuser()} (command line)").enrol(named.portraits, species)
     say(f"{action.summary.capitalize()}; the folder names {len(named.names)} individual(s).")
 

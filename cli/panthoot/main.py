@@ -3,23 +3,17 @@
 import logging
 import sys
 
-from panthoot import agent, evaluate, hq, models, workshop
+from panthoot import agent, evaluate, export, hq, models, train
 from panthoot.common import group
+from panthoot.doctor import doctor
 from panthoot.identify import identify
 from panthoot.process import process
 from panthoot.reclassify import reclassify
 from panthoot.up import up
 
-TRAINING_LIBRARIES = {
-    "onnx",
-    "onnxscript",
-    "open_clip",
-    "safetensors",
-    "timm",
-    "torch",
-    "torchvision",
-    "transformers",
-    "matplotlib",
+EXTRAS = {
+    "train": "matplotlib onnx onnx2torch onnxscript open_clip safetensors timm torch torchvision transformers yolox",
+    "train,yolo": "ultralytics",
 }
 
 app = group("Tells which animal, and which chimpanzee, just walked past a camera trap.")
@@ -27,11 +21,12 @@ app.command()(up)
 app.command()(process)
 app.command()(identify)
 app.command()(reclassify)
+app.command()(doctor)
 app.add_typer(agent.app, name="agent")
 app.add_typer(hq.app, name="hq")
 app.add_typer(models.app, name="models")
-app.add_typer(workshop.train, name="train")
-app.add_typer(workshop.export, name="export")
+app.add_typer(train.app, name="train")
+app.add_typer(export.app, name="export")
 app.add_typer(evaluate.app, name="evaluate")
 
 
@@ -59,8 +54,9 @@ def _explain(error: Exception) -> str | None:
 
     if isinstance(error, PanthootError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and error.name in TRAINING_LIBRARIES:
-        return f'This command needs {error.name}. In the clone, run `pip install ".[train]"`.'
+    for extra, libraries in EXTRAS.items():
+        if isinstance(error, ModuleNotFoundError) and error.name in libraries.split():
+            return f'This command needs {error.name}. In the clone, run `pip install ".[{extra}]"`.'
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return None

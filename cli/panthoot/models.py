@@ -1,13 +1,26 @@
 """`panthoot models ...`."""
 
+import getpass
+import shutil
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from panthoot.common import Config, group, load_settings, say
+from panthoot.common import Config, Data, Json, group, load_settings, new_table, print_json, print_table, say
+from panthoot.export import Int8, NamedFaces, export_models
 
-app = group("Fetch and install bundles of models.")
+if TYPE_CHECKING:
+    from panthoot_core.bundle import Bundle
+    from panthoot_core.selection import Selection
+    from panthoot_core.settings import Settings
+
+app = group("Install bundles of models here, and publish them to stations.")
+
+Stations = Annotated[
+    list[str] | None, typer.Option("--station", metavar="NAME", help="Only this one; repeat for more.")
+]
 
 
 @app.command()
@@ -25,12 +38,129 @@ def fetch(
 
 @app.command()
 def install(
-    folder: Annotated[Path, typer.Argument(help="Made by `panthoot models fetch`.", exists=True, file_okay=False)],
+    name: Annotated[
+        str, typer.Argument(help="A bundle's folder; or megadetector, chimpufe, speciesnet or another official model.")
+    ],
+    file: Annotated[
+        Path | None, typer.Option(exists=True, help="That model's file, if you have it; else it is downloaded.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Accept its licence without being asked.")] = False,
+    int8: Int8 = None,
+    named_faces: NamedFaces = None,
+    data: Data = None,
     config: Config = None,
 ) -> None:
-    """Install the starter bundle from a folder that was carried here."""
-    from panthoot_core.starter import install_starter
+    """Test a bundle, or the present one with an official model in it, and use it. A running station follows."""
+    from panthoot_core.bundle import MANIFEST, Bundle
+    from panthoot_core.selection import Selection
+    from panthoot_core.starter import install_starter, is_starter
 
-    settings = load_settings(config)
-    bundle = install_starter(settings.starter_folder, folder, settings.species_model)
-    say(f"The starter bundle is in {bundle.folder}")
+    settings = load_settings(config, data=data)
+    selection, folder = Selection(settings), Path(name).expanduser()
+    if (folder / MANIFEST).exists() and not file:
+        source = Bundle.read(folder)
+        if is_starter(source, settings.species_model):
+            install_starter(settings.starter_folder, folder, settings.species_model)
+        if not is_starter(source, settings.species_model) or selection.shelf.state().history:
+            selection.shelf.install(source, selection.test)
+        _say_in_use(source, settings)
+    else:
+        _say_in_use(_install_official(name, file, yes, int8, named_faces, selection, settings), settings)
+
+
+@app.command()
+def show(data: Data = None, as_json: Json = False, config: Config = None) -> None:
+    """Say which models this machine uses, and under what licences."""
+    from panthoot_core.selection import Selection
+
+    bundle = Selection(load_settings(config, data=data)).current().bundle
+    table = new_table("role", "model", "input", "graphs", "licence")
+    for role, entry in bundle.manifest.models.items():
+        table.add_row(role, entry.source, "{}x{}".format(*entry.size), " ".join(entry.graphs), entry.licence)
+        if as_json:
+            print_json(
+                {"bundle": bundle.manifest.title, "folder": str(bundle.folder), "role": role}
+                | entry.model_dump(include={"source", "size", "licence", "fingerprint"})
+            )
+    if not as_json:
+        say(f"{bundle.manifest.title}, in {bundle.folder}")
+        print_table(table)
+
+
+@app.command()
+def rollback(data: Data = None, config: Config = None) -> None:
+    """Go back to the bundle that this machine used before. At HQ, `withdraw` does that for stations."""
+    from panthoot_core.selection import Selection
+
+    settings = load_settings(config, data=data)
+    (selection := Selection(settings.model_copy(update={"bundle": None}))).shelf.roll_back()
+    _say_in_use(selection.current().bundle, settings)
+
+
+@app.command()
+def publish(
+    folder: Annotated[Path | None, typer.Argument(help="By default, the bundle that this machine uses.")] = None,
+    stations: Stations = None,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """At HQ: have stations download, test and use a bundle. Published to all, HQ uses it too."""
+    from panthoot_cloud.rollouts import Rollouts
+    from panthoot_cloud.store import Store
+    from panthoot_core.selection import Selection
+
+    settings = load_settings(config, data=data, bundle=folder)
+    with Store.open(settings, create=False) as store:
+        models = Selection(settings).current()
+        models.compile()
+        Rollouts(store, settings).publish(models.bundle, stations or [], getpass.getuser())
+    say(f"Published {models.name} to {', '.join(stations or ['all stations'])}. `panthoot hq stations` follows it.")
+
+
+@app.command()
+def withdraw(stations: Stations = None, data: Data = None, config: Config = None) -> None:
+    """At HQ: roll stations back. By default, those that got the latest bundle published."""
+    from panthoot_cloud.rollouts import Rollouts
+    from panthoot_cloud.store import Store
+
+    settings = load_settings(config, data=data)
+    with Store.open(settings, create=False) as store:
+        withdrawn = Rollouts(store, settings).withdraw(stations or [])
+    titles = ", ".join(dict.fromkeys(rollout.title for rollout in withdrawn))
+    say(f"Withdrew {titles} from {', '.join(stations or withdrawn[0].stations or ['all stations'])}.")
+
+
+def _install_official(
+    name: str,
+    file: Path | None,
+    accepted: bool,
+    int8: Path | None,
+    named_faces: Path | None,
+    selection: "Selection",
+    settings: "Settings",
+) -> "Bundle":
+    from panthoot_export.official import download, official_model
+
+    key, model = official_model(name)
+    say(f"{key} is under {model.terms}.")
+    if not accepted:
+        typer.confirm("Do you accept that?", abort=True)
+    import panthoot_export.assemble  # noqa: F401  (it may be missing, which is better learnt before a long download)
+
+    base, downloads = selection.current().bundle, settings.private_data() / "downloads" / key
+    named = f"{model.origin}:{file or download(model, downloads)}"
+    title = "+".join(dict.fromkeys([*base.manifest.name.split("+"), key]))[-100:]
+    with TemporaryDirectory(dir=settings.data) as staging:
+        bundle = export_models(
+            Path(staging, "bundle"), {model.role: named}, base, title, None, model.size, int8, named_faces
+        )
+        installed = selection.shelf.install(bundle, selection.test)
+    shutil.rmtree(downloads, ignore_errors=True)
+    return installed
+
+
+def _say_in_use(bundle: "Bundle", settings: "Settings") -> None:
+    if settings.bundle:
+        say(f"{bundle.manifest.title} will be used once the `bundle` setting no longer names {settings.bundle}.")
+    else:
+        say(f"This machine now uses {bundle.manifest.title}.")

@@ -9,7 +9,6 @@ from panthoot.common import (
     Inbox,
     Port,
     SpeciesList,
-    load_models,
     load_settings,
     make_inbox,
     say,
@@ -30,10 +29,12 @@ def up(
     from panthoot_cloud.broker import embedded_broker
     from panthoot_cloud.hq import open_hq
     from panthoot_core.running import run_together
+    from panthoot_core.selection import Selection
 
     settings = load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle)
-    folder, models = make_inbox(inbox), load_models(settings)
-    with embedded_broker() as broker, open_hq(settings, models, broker) as hq:
+    folder, selection = make_inbox(inbox), Selection(settings)
+    models = selection.current()
+    with embedded_broker() as broker, open_hq(settings, broker) as hq:
         say(f"Models:   {models.name}, {models.compile()}")
         say(f"Data:     {settings.data}")
         say(f"Inbox:    {folder}")
@@ -42,6 +43,6 @@ def up(
 
         def station(stop: threading.Event) -> None:
             hq.consumer.connected.wait(timeout=5)  # or a backlog's first messages would wait for their retry
-            run_station(folder, settings, models, broker, stop)
+            run_station(folder, settings, selection, broker, stop)
 
         run_together(stop, hq.run, station)

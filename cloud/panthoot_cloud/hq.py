@@ -3,7 +3,7 @@
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ import uvicorn
 from panthoot_cloud.accounts import Accounts
 from panthoot_cloud.consumer import Consumer
 from panthoot_cloud.individuals.identifier import Identifier
+from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.web import create_app
@@ -29,15 +30,23 @@ class OpenHq:
     """Its port is already bound, so the link works as soon as it is shown."""
 
     store: Store
-    models: Models
+    models: Callable[[], Models]
     consumer: Consumer
-    identifier: Identifier
+    matcher: str
     refiner: Refiner
     listener: socket.socket
     sign_in_link: str
 
     def run(self, stop: threading.Event) -> None:
-        run_together(stop, self.consumer.run, self.identifier.run, self.refiner.run, self._serve_pages)
+        run_together(stop, self.consumer.run, self._identify, self.refiner.run, self._serve_pages)
+
+    def _identify(self, stop: threading.Event) -> None:
+        def is_outdated() -> bool:
+            return self.models() is not models
+
+        while not stop.is_set():
+            models = self.models()
+            Identifier(self.store, models.face_embedder, self.matcher).run(stop, is_outdated)
 
     def _serve_pages(self, stop: threading.Event) -> None:
         app = create_app(self.store, self.models, self.refiner, stop)
@@ -53,13 +62,14 @@ class OpenHq:
 
 
 @contextmanager
-def open_hq(settings: Settings, models: Models, broker: Broker) -> Iterator[OpenHq]:
+def open_hq(settings: Settings, broker: Broker) -> Iterator[OpenHq]:
     with exclusive(settings.private_data(), "HQ"), _listen(settings) as listener, Store.open(settings) as store:
-        identifier = Identifier(store, models.face_embedder, settings.matcher)
+        rollouts = Rollouts(store, settings)
+        (models := rollouts.selection().current)()
         refiner = Refiner(store, settings.species_method, settings.species_precision)
-        consumer = Consumer(store, broker, models.face_embedder.entry.fingerprint)
+        consumer = Consumer(store, broker, rollouts, lambda: models().face_embedder.entry.fingerprint)
         link = sign_in_link(store, settings.host, listener.getsockname()[1])
-        yield OpenHq(store, models, consumer, identifier, refiner, listener, link)
+        yield OpenHq(store, models, consumer, settings.matcher, refiner, listener, link)
 
 
 def sign_in_link(store: Store, host: str, port: int) -> str:

@@ -4,10 +4,10 @@ import io
 
 import numpy as np
 from PIL import Image
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.species.relabelling import carry_corrections
+from panthoot_cloud.revisions import revise
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Sighting, Space
 from panthoot_core import vectors
@@ -18,49 +18,32 @@ MAX_PICTURE_SIDE = 1024
 
 
 def store_report(session: Session, station: str, report: Report) -> None:
-    replaced: list[Sighting] = []
-    if report.replaces and (unfinished := session.get(Media, report.replaces)) and unfinished.station == station:
-        replaced += _remove(session, unfinished)
-    if earlier := session.get(Media, report.media):
-        if earlier.revision >= report.revision:
-            return
-        replaced += _remove(session, earlier)
+    """A higher revision replaces what its station reported before. Another station's copy of the file adds nothing."""
+    media = session.get(Media, report.media)
+    if media and (media.revision >= report.revision or media.station != station):
+        return
+    sightings = [_sighting(session, station, report, number) for number in range(len(report.findings.tracks))]
+    unfinished = session.get(Media, report.replaces) if report.replaces not in (None, report.media) else None
+    replaced = [each for each in (media, unfinished) if each and each.station == station]
+    earlier = [sighting for each in replaced for sighting in each.sightings]
 
-    findings = report.findings
-    media = Media(
-        id=report.media,
-        station=station,
-        **report.model_dump(include={"revision", "camera", "path"}),
-        **{name: value for name, value in findings if name not in ("tracks", "face_space")},
-    )
-    # One camera on one day: the same light and backdrop, and often the same party.
-    encounter = f"{findings.captured_at.date() if findings.captured_at else ''} {station}/{report.camera or ''}"
-    for number, track in enumerate(findings.tracks):
-        sighting = Sighting(
-            track=number,
-            first_label=track.label,
-            first_lineage=track.lineage,
-            labelled_by=findings.bundle,
-            boxes=_rows(track.boxes),
-            **track.model_dump(
-                include={"kind", "score", "label", "lineage", "label_score", "top_five", "species_vector"}
-            ),
-        )
-        sighting.faces = [
-            Face(
-                face_track=place,
-                scene=report.media,
-                boxes=_rows(face.boxes),
-                encounter=encounter,
-                pixels=max(crop.pixels for crop in face.crops),
-                species=ape_species(Taxon(track.label, track.lineage)),
-                embeddings=[_pooled(session, face, str(findings.face_space))],
-            )
-            for place, face in enumerate(track.face_tracks)
-        ]
-        media.sightings.append(sighting)
-    carry_corrections(session, replaced, media.sightings)
+    if media is None:
+        media = Media(id=report.media, station=station, **report.model_dump(include={"camera", "path"}))
+    media.revision = report.revision
+    for name, value in report.findings:
+        if name not in ("tracks", "face_space"):
+            setattr(media, name, value)
+    if earlier:
+        state_of(session).catalogue_version += 1
+        with session.no_autoflush:
+            sightings = revise(session, earlier, sightings)
     session.add(media)
+    for sighting in sightings:
+        sighting.media = media
+        session.add(sighting)
+    if unfinished in replaced:
+        session.flush()
+        session.execute(delete(Media).filter_by(id=report.replaces))
 
     for early in session.scalars(select(EarlyPicture).filter_by(media_id=report.media, station=station)).all():
         if (picture := PictureMessage.decode(early.payload)).revision <= report.revision:
@@ -87,6 +70,34 @@ def register_space(session: Session, name: str, dimensions: int) -> None:
         raise BadMessageError(f"embeddings of the space {name} have {space.dimensions} values, not {dimensions}")
 
 
+def _sighting(session: Session, station: str, report: Report, number: int) -> Sighting:
+    findings, track = report.findings, report.findings.tracks[number]
+    # One camera on one day: the same light and backdrop, and often the same party.
+    encounter = f"{findings.captured_at.date() if findings.captured_at else ''} {station}/{report.camera or ''}"
+    faces = [
+        Face(
+            face_track=place,
+            reported_as=place,
+            scene=report.media,
+            boxes=_rows(face.boxes),
+            encounter=encounter,
+            pixels=max(crop.pixels for crop in face.crops),
+            species=ape_species(Taxon(track.label, track.lineage)),
+            embeddings=[_pooled(session, face, str(findings.face_space))],
+        )
+        for place, face in enumerate(track.face_tracks)
+    ]
+    return Sighting(
+        track=number,
+        first_label=track.label,
+        first_lineage=track.lineage,
+        labelled_by=findings.bundle,
+        boxes=_rows(track.boxes),
+        faces=faces,
+        **track.model_dump(include={"kind", "score", "label", "lineage", "label_score", "top_five", "species_vector"}),
+    )
+
+
 def _pooled(session: Session, face: FaceTrack, space: str) -> Embedding:
     register_space(session, space, len(face.crops[0].vector))
     crops = np.stack([vectors.unpack(crop.vector) for crop in face.crops])
@@ -101,22 +112,9 @@ def _attach(media: Media, station: str, picture: PictureMessage) -> None:
         if sighting.track == picture.track:
             if picture.face_track is None:
                 sighting.jpeg = picture.jpeg
-            elif picture.face_track < len(sighting.faces):
-                sighting.faces[picture.face_track].jpeg = picture.jpeg
-
-
-def _remove(session: Session, media: Media) -> list[Sighting]:
-    """Gives its sightings. Faces that a person has judged outlive theirs, so that the gallery loses nothing."""
-    sightings = list(media.sightings)
-    for face in [face for sighting in sightings for face in sighting.faces]:
-        if face.verdict is None and not face.rejected:
-            session.delete(face)
-        else:
-            face.scene = f"{media.id}/{media.revision}"
-    session.delete(media)
-    state_of(session).catalogue_version += 1
-    session.flush()
-    return sightings
+            for face in sighting.faces:
+                if picture.face_track is not None and face.reported_as == picture.face_track:
+                    face.jpeg = face.jpeg or picture.jpeg
 
 
 def _rows(boxes: tuple[Observation, ...]) -> list[list[float]]:

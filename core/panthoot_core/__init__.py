@@ -5,3 +5,6 @@ import os
 # These libraries report usage unless told otherwise before their import. Every part imports this package first.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["YOLO_OFFLINE"] = "1"
+os.environ["YOLO_AUTOINSTALL"] = "0"

@@ -2,20 +2,21 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 
-import numpy as np
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from panthoot_core.boxes import Floats, Size
+from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError, summarise
-from panthoot_core.pictures import Pixels
 from panthoot_core.species.taxonomy import Taxon
 
 MANIFEST = "manifest.json"
 
-Precision = Literal["fp32", "fp16"]
+TITLE_WORD = r"^[^\x00-\x1f]{1,100}$"
+
+Precision = Literal["fp32", "fp16", "int8"]
 
 
 class _Entry(BaseModel, frozen=True):
@@ -29,14 +30,19 @@ class HubFile(_Entry, frozen=True):
 
 
 class FileEntry(_Entry, frozen=True):
-    sha256: str
-    size: int
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    size: int = Field(ge=0)
     hub: HubFile | None = None
     """Where to fetch a file that does not ship with the bundle."""
 
 
 class ModelEntry(_Entry, frozen=True):
+    source: str
+    """What it was exported from, in words."""
+    licence: str
     graphs: dict[Precision, str]
+    weights: tuple[str, ...]
+    """The files that the graphs read."""
     size: Size
     max_stretch: float = Field(ge=1)
     """How far a picture's aspect ratio may change to fill the input; 1 only pads."""
@@ -45,6 +51,16 @@ class ModelEntry(_Entry, frozen=True):
     reference: tuple[float, ...]
     """`reference_sample` of the source model's output for `reference_input`."""
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return *self.graphs.values(), *self.weights
+
+    @model_validator(mode="after")
+    def _runs_anywhere(self) -> Self:
+        if "fp32" not in self.graphs:
+            raise ValueError("a model needs an fp32 graph")
+        return self
+
 
 class DetectorEntry(ModelEntry, frozen=True):
     kinds: tuple[str, ...]
@@ -52,6 +68,15 @@ class DetectorEntry(ModelEntry, frozen=True):
     """A detection this good starts a track."""
     keep_score: float
     """A detection this good can continue one."""
+    nms_iou: float | None = None
+    """If set, plain suppression at this overlap, as the source model's own tools do. Otherwise guesses are merged."""
+
+
+class FaceDetectorEntry(DetectorEntry, frozen=True):
+    whole_frame: bool = False
+    """It is shown the frame, in place of a zoom on each ape."""
+    head: float = 1.2
+    """The side of the embedder's crop, with the ears as in C-Tai, over that of a face's box."""
 
 
 class EmbedderEntry(ModelEntry, frozen=True):
@@ -78,39 +103,59 @@ class NamesEntry(_Entry, frozen=True):
     """How names get into the species embedder's space."""
 
     graph: str
+    weights: tuple[str, ...]
     tokeniser: str
     tokens: int
+    padding: int = 0
+    """The token that fills a short prompt."""
     prompts: tuple[str, ...]
     names: tuple[str, ...]
     vectors: str
     """A NumPy file with the unit vector of each of `names`."""
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.graph, *self.weights, self.tokeniser, self.vectors
+
 
 class Manifest(_Entry, frozen=True):
     format: Literal[1] = 1
-    name: str
-    version: str
-    licence: str
+    name: str = Field(pattern=TITLE_WORD)
+    version: str = Field(pattern=TITLE_WORD)
     files: dict[str, FileEntry]
     detector: DetectorEntry
-    face_detector: DetectorEntry
+    face_detector: FaceDetectorEntry
     face_embedder: FaceEmbedderEntry
     species_embedder: EmbedderEntry
     species_names: NamesEntry
     species_classifier: ClassifierEntry | None = None
 
+    @classmethod
+    def parse(cls, content: bytes, where: object) -> Self:
+        try:
+            return cls.model_validate_json(content)
+        except ValidationError as error:
+            raise PanthootError(f"{where} is not a manifest that this version reads: {summarise(error)}") from error
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}"
+
     @property
     def models(self) -> dict[str, ModelEntry]:
         return {role: entry for role, entry in self if isinstance(entry, ModelEntry)}
+
+    def digest(self, *names: str) -> str:
+        """Names these files together."""
+        return hashlib.sha256("".join(self.files[name].sha256 for name in names).encode()).hexdigest()
 
     @model_validator(mode="after")
     def _uses_only_its_own_files(self) -> Self:
         for name in self.files:
             if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
                 raise ValueError(f"{name} lies outside the bundle")
-        names = self.species_names
-        graphs = [name for model in self.models.values() for name in model.graphs.values()]
-        if unlisted := {*graphs, names.graph, names.tokeniser, names.vectors} - self.files.keys():
+        used = {*self.species_names.files, *(name for entry in self.models.values() for name in entry.files)}
+        if unlisted := used - self.files.keys():
             raise ValueError(f"{', '.join(sorted(unlisted))} must be listed under files")
         return self
 
@@ -125,14 +170,12 @@ class Bundle:
         """Read the manifest without looking at the other files."""
         path = folder / MANIFEST
         try:
-            return cls(folder, Manifest.model_validate_json(path.read_bytes()))
+            return cls(folder, Manifest.parse(path.read_bytes(), path))
         except OSError as error:
             raise PanthootError(
                 f"{folder} is not a bundle: cannot read {MANIFEST} ({error.strerror}). "
                 "`panthoot models fetch DIR` makes one."
             ) from error
-        except ValidationError as error:
-            raise PanthootError(f"{path} is not a manifest that this version reads: {summarise(error)}") from error
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -144,8 +187,17 @@ class Bundle:
             )
         return bundle
 
+    @cached_property
+    def id(self) -> str:
+        return bundle_id((self.folder / MANIFEST).read_bytes())
+
     def faulty_files(self) -> list[str]:
-        return [name for name, entry in self.manifest.files.items() if not _matches(self.folder / name, entry)]
+        return [name for name, entry in self.manifest.files.items() if not matches(self.folder / name, entry)]
+
+
+def bundle_id(manifest: bytes) -> str:
+    """A manifest holds every file's hash, so its own names the whole bundle."""
+    return hashlib.sha256(manifest).hexdigest()
 
 
 def describe_file(path: Path, hub: HubFile | None = None) -> FileEntry:
@@ -153,16 +205,5 @@ def describe_file(path: Path, hub: HubFile | None = None) -> FileEntry:
         return FileEntry(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=path.stat().st_size, hub=hub)
 
 
-def _matches(path: Path, entry: FileEntry) -> bool:
+def matches(path: Path, entry: FileEntry) -> bool:
     return path.is_file() and describe_file(path, entry.hub) == entry
-
-
-def reference_input(size: Size) -> Pixels:
-    """A batch of one fixed picture of coloured waves, for comparing engines with the source model."""
-    y, x, channel = np.indices((size[1], size[0], 3))
-    return np.array([127.5 + 127 * np.sin(x / (9 + 4 * channel)) * np.cos(y / (23 - 5 * channel))], np.uint8)
-
-
-def reference_sample(output: Floats) -> Floats:
-    """Thirty-two evenly spaced values of an output."""
-    return output.take(np.linspace(0, output.size - 1, 32, dtype=np.int64))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from panthoot_core.boxes import WHOLE_FRAME, Box, Detection, Size, containment
+from panthoot_core.bundle import FaceDetectorEntry
 from panthoot_core.models import Detector
 from panthoot_core.pictures import Picture, cut, to_jpeg
 from panthoot_core.suppression import suppress
@@ -16,9 +17,6 @@ MIN_FACE_PIXELS = 20
 ZOOM = 1.2
 """The zoom's side over the body's longer side; the margin catches a head that the body's box cuts off."""
 
-HEAD = 1.2
-"""A face box runs from forehead to chin. The embedder sees this much more, with the ears, as in the C-Tai crops."""
-
 CROP_PIXELS = 224
 
 STORED_PIXELS = 160
@@ -29,9 +27,13 @@ WITHIN_BODY = 0.5
 """The share of a face that must lie inside a body to belong to it."""
 
 
-def find_faces(picture: Picture, apes: Sequence[Box], people: Sequence[Box], detector: Detector) -> list[Detection]:
+def find_faces(
+    picture: Picture, apes: Sequence[Box], people: Sequence[Box], detector: Detector[FaceDetectorEntry]
+) -> list[Detection]:
     """The faces on these apes, best first, less any that could be a person's."""
     zooms = [box.squared(picture.size, ZOOM) for box in apes if box.longer_side(picture.size) >= MIN_BODY_PIXELS]
+    if zooms and detector.entry.whole_frame:
+        zooms = [WHOLE_FRAME]
     found = detector.detect([cut(picture, zoom, max(detector.entry.size)) for zoom in zooms])
     rows = [(*face.box.placed_in(zoom), face.score) for zoom, faces in zip(zooms, found, strict=True) for face in faces]
     # Zooms overlap, so one face can turn up in several.
@@ -50,12 +52,12 @@ def with_ears(face: Box, size: Size) -> Box:
     return face.squared(size)
 
 
-def head_crop(picture: Picture, face: Box) -> Picture:
-    return cut(picture, face.squared(picture.size, HEAD), CROP_PIXELS)
+def head_crop(picture: Picture, face: Box, found_by: FaceDetectorEntry) -> Picture:
+    return cut(picture, face.squared(picture.size, found_by.head), CROP_PIXELS)
 
 
-def head_pixels(face: Box, size: Size) -> int:
-    return round(face.longer_side(size) * HEAD)
+def head_pixels(face: Box, size: Size, found_by: FaceDetectorEntry) -> int:
+    return round(face.longer_side(size) * found_by.head)
 
 
 def stored_jpeg(crop: Picture) -> bytes:

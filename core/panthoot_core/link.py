@@ -62,11 +62,12 @@ class Link:
     ) -> None:
         """`on_message` gets station, channel and payload; `on_sent` gets the number that `publish` returned."""
         self.ready = False
+        self.complaint = ""
+        """What is wrong with the broker, if anything."""
         self._broker = broker
         self._subscriptions = subscriptions
         self._on_message = on_message
         self._on_ready = on_ready
-        self._complaint = ""
 
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
         client.connect_timeout = CONNECT_SECONDS
@@ -107,9 +108,9 @@ class Link:
         if any(reason.is_failure for reason in reasons):
             self._complain(f"does not allow reading {', '.join(self._subscriptions)}; check its access list")
             return
-        if self._complaint:
+        if self.complaint:
             log.info("Connected to the broker at %s:%d", self._broker.host, self._broker.port)
-        self.ready, self._complaint = True, ""
+        self.ready, self.complaint = True, ""
         self._on_ready()
 
     def _received(self, message: MQTTMessage) -> None:
@@ -120,6 +121,6 @@ class Link:
             log.exception("Cannot handle a message on %s; without a receipt, it will be sent again", message.topic)
 
     def _complain(self, complaint: str) -> None:
-        if complaint != self._complaint:
+        if complaint != self.complaint:
             log.warning("The broker at %s:%d %s. Still trying.", self._broker.host, self._broker.port, complaint)
-        self._complaint = complaint
+        self.complaint = complaint

@@ -18,6 +18,8 @@ MAX_TRACKS = 1000
 """Tracks and face tracks in one report together; with MAX_BOXES, a station can keep it under MAX_MESSAGE_BYTES."""
 MAX_BOXES = 8000
 
+MAX_CHUNK_BYTES = 1 << 20
+
 
 def _storable(text: str) -> str:
     return text.replace("\0", "")  # PostgreSQL refuses NUL
@@ -32,7 +34,9 @@ def _has_direction(vector: bytes) -> bytes:
 Name = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
 Text = Annotated[str, Field(max_length=20_000), AfterValidator(_storable)]
 MediaId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+BundleId = MediaId
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+Bytes = Annotated[int, Field(ge=0, lt=2**63)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Vector = Annotated[bytes, Field(strict=True, max_length=4096), AfterValidator(_has_direction)]
 
@@ -166,6 +170,64 @@ class PictureRequest(Message, frozen=True):
     channel = "request"
 
     media: tuple[MediaId, ...] = Field(max_length=1000)
+
+
+class Assignment(Message, frozen=True):
+    """The bundle that HQ wants a station to use. Without one, the station uses its own."""
+
+    channel = "assignment"
+
+    rollout: Count = 0
+    bundle: BundleId | None = None
+
+
+class StationStatus(Message, frozen=True):
+    """Sent again and again, so it needs no receipt. HQ answers with the station's assignment."""
+
+    channel = "status"
+
+    bundle: Name
+    backend: Name
+    problems: tuple[Text, ...] = Field((), max_length=20)
+    answered: Assignment = Assignment()
+    """The last assignment that it carried out or gave up."""
+    failure: Text | None = None
+    """Why it gave that up."""
+    activity: Text | None = None
+    """What it is doing about a later one."""
+
+
+class Fetch(Message, frozen=True):
+    """A station asks for a piece of a file of its assigned bundle."""
+
+    channel = "fetch"
+
+    bundle: BundleId
+    file: Name
+    offset: Bytes
+    length: int = Field(ge=1, le=MAX_CHUNK_BYTES)
+
+
+class Chunk(Message, frozen=True):
+    channel = "chunk"
+
+    bundle: BundleId
+    file: Name
+    offset: Bytes
+    content: bytes = Field(b"", strict=True)
+    """Empty at the file's end."""
+    refusal: Text | None = None
+
+
+class Ping(Message, frozen=True):
+    channel = "ping"
+
+
+class Pong(Message, frozen=True):
+    channel = "pong"
+
+    clock: Bytes
+    """HQ's, in seconds since 1970."""
 
 
 def message_id(payload: bytes) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from platformdirs import user_config_path, user_data_path
+from platformdirs import user_cache_path, user_config_path, user_data_path
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
@@ -17,6 +17,8 @@ from panthoot_core.errors import PanthootError, summarise
 
 STATION_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """It is a level of every topic."""
+
+_PATHS = ("data", "bundle", "starter", "engines", "broker_ca")
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -33,15 +35,19 @@ class Settings(BaseSettings):
     data: UserPath = user_data_path("panthoot") / "data"
     """The folder of the station's and HQ's databases."""
     bundle: UserPath | None = None
-    """A bundle to use in place of the starter."""
+    """A bundle to use, whatever is installed or HQ publishes."""
     starter: UserPath = user_data_path("panthoot") / "starter"
     """Where the starter bundle is kept once fetched."""
     species_model: Literal["base", "large"] = "base"
     """The starter's CLIP: ViT-B/32, or the slower and better ViT-L/14."""
     species_list: str | None = None
     """The site's animals: the name of a shipped list, or a CSV file. By default, all shipped lists together."""
-    arithmetic: Literal["fastest", "fp32"] = "fastest"
-    """`fp32` stops the engine from computing in 16 bits on a CPU that can."""
+    device: Literal["auto", "cpu"] = "auto"
+    """`cpu` leaves the GPU alone."""
+    arithmetic: Literal["fastest", "int8", "fp32"] = "fastest"
+    """`fp32` computes in nothing less. `int8` uses a bundle's INT8 graphs on a GPU too, as `fastest` does on a CPU."""
+    engines: UserPath = user_cache_path("panthoot") / "engines"
+    """Where engines are kept once built."""
 
     station: str = Field(default_factory=_host_name, pattern=STATION_NAME)
     """This station's name, unique among those of one HQ. The default is the host name."""
@@ -134,7 +140,7 @@ def _read_file(path: Path) -> dict[str, Any]:
             f"{path}: there is no setting {min(unknown)!r}. There are: {', '.join(Settings.model_fields)}."
         )
     # A service starts in any folder, so a relative path is taken from the file's own.
-    paths = {name for name in ("data", "bundle", "starter", "broker_ca") if isinstance(settings.get(name), str)}
+    paths = {name for name in _PATHS if isinstance(settings.get(name), str)}
     if isinstance(own := settings.get("species_list"), str) and (path.parent / own).is_file():
         settings["species_list"] = str(path.parent / own)
     return settings | {name: path.parent / Path(settings[name]).expanduser() for name in paths}

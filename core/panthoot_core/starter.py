@@ -48,6 +48,10 @@ def install_starter(folder: Path, weights_from: Path | None = None, species_mode
         return Bundle.open(folder)
 
 
+def is_starter(bundle: Bundle, species_model: str) -> bool:
+    return _same_manifest(bundle.folder, packaged_folder(species_model))
+
+
 def packaged_folder(species_model: str, root: Path = PACKAGED) -> Path:
     """That of another CLIP holds only the files that differ."""
     return root if species_model == "base" else root / species_model

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from panthoot_core.boxes import Box, Detection, Floats, containment, iou
 
@@ -23,14 +24,10 @@ def suppress(guesses: Floats, kinds: Sequence[str], min_score: float) -> list[De
 
     Each box is the score-weighted mean of the guesses that it absorbs, which steadies it from frame to frame.
     """
-    best = guesses[:, 4:].max(axis=1)
-    order = np.argsort(-best, kind="stable")[:MAX_GUESSES]
-    order = order[best[order] >= min_score]
-    boxes, scores, classes = guesses[order, :4], best[order], guesses[order, 4:].argmax(axis=1)
-
+    boxes, scores, classes = _best_first(guesses, min_score)
     detections = []
-    free = np.ones(len(order), bool)
-    for index in range(len(order)):
+    free = np.ones(len(boxes), bool)
+    for index in range(len(boxes)):
         if not free[index]:
             continue
         same = free & (iou(boxes[index], boxes)[0] >= SAME_THING_IOU)
@@ -42,3 +39,23 @@ def suppress(guesses: Floats, kinds: Sequence[str], min_score: float) -> list[De
         if box.area > 0:
             detections.append(Detection(kinds[classes[index]], box, float(scores[index])))
     return detections
+
+
+def plain_suppress(guesses: Floats, kinds: Sequence[str], min_score: float, most_iou: float) -> list[Detection]:
+    """The usual kind: a guess stands unchanged unless a better one of its kind overlaps it by more than this."""
+    boxes, scores, classes = _best_first(guesses, min_score)
+    detections = []
+    free = np.ones(len(boxes), bool)
+    for index in range(len(boxes)):
+        if free[index]:
+            free &= (iou(boxes[index], boxes)[0] <= most_iou) | (classes != classes[index])
+            if (box := Box(*boxes[index].tolist()).clipped()).area > 0:
+                detections.append(Detection(kinds[classes[index]], box, float(scores[index])))
+    return detections
+
+
+def _best_first(guesses: Floats, min_score: float) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """The boxes, scores and classes of the guesses that are good enough."""
+    good = guesses[np.unique(np.nonzero(guesses[:, 4:] >= min_score)[0])]
+    good = good[np.argsort(-good[:, 4:].max(axis=1), kind="stable")[:MAX_GUESSES]]
+    return good[:, :4], good[:, 4:].max(axis=1), good[:, 4:].argmax(axis=1)

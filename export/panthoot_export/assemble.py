@@ -1,175 +1,161 @@
-"""A whole bundle, from three small checkpoints and the starter's backbones."""
+"""A whole bundle, from new models and those of another bundle. Every graph is checked against its source model."""
 
 import hashlib
+import re
 import shutil
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 
-from panthoot_core.boxes import Size
-from panthoot_core.bundle import (
-    MANIFEST,
-    Bundle,
-    DetectorEntry,
-    EmbedderEntry,
-    FaceEmbedderEntry,
-    Manifest,
-    ModelEntry,
-    NamesEntry,
-    describe_file,
-    reference_input,
-    reference_sample,
-)
-from panthoot_core.engines import load_engine
+from panthoot_core.bundle import MANIFEST, TITLE_WORD, Bundle, Manifest, NamesEntry, describe_file
+from panthoot_core.engines.openvino import OpenVinoEngine
+from panthoot_core.engines.parity import agreement, in_order, reference_input, reference_sample
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
 from panthoot_core.species.names import encode_names
 from panthoot_core.species.site_list import EVERYWHERE, shipped_taxa
 from panthoot_core.species.zero_shot import SCENERY
-from panthoot_export import adapter, backbones, clip
-from panthoot_export.graphs import bind_weights, trace, trace_with
+from panthoot_core.vectors import unit
+from panthoot_export.graphs import bind_weights, store_weights, trace_with
 from panthoot_export.half import to_half
-from panthoot_export.head import DetectorNetwork, load_head
+from panthoot_export.int8 import add_int8
+from panthoot_export.source import Names, Source, SourceFile
 
-DINOV2_FILE = "dinov2.safetensors"
-CLIP_FILE = "clip.safetensors"
-TOKENISER_FILE = "tokenizer.json"
+LEAST_AGREEMENT = 0.9999
 
-DETECTOR_STRETCH = 1.25
-"""Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
+PROMPTS = (
+    "a photo of a {}.",
+    "a camera trap photo of a {}.",
+    "a blurry photo of a {} in the wild.",
+    "a black and white night photo of a {}.",
+    "a photo of a {} in the forest.",
+)
 
-CROP_STRETCH = 3.0
-
-KEEP_SHARE = 0.5
-"""A detection with this share of the starting score can continue a track."""
-
-PARITY_TOLERANCE = 2e-3
-
-
-class Checkpoints(NamedTuple):
-    detector: Path
-    face_detector: Path
-    face_embedder: Path
-
-    @classmethod
-    def under(cls, folder: Path) -> Self:
-        """As a bundle names them."""
-        return cls(*(folder / f"{role}.safetensors" for role in cls._fields))
+NAMES_ROLE = "species_names"
 
 
 def export_bundle(
-    folder: Path, checkpoints: Checkpoints, name: str, version: str, licence: str, species_model: str = "base"
+    folder: Path,
+    sources: Mapping[str, Source],
+    base: Bundle | None,
+    name: str,
+    version: str | None,
+    int8: Mapping[str, list[Path]] | None = None,
 ) -> Bundle:
-    """Write a bundle, and check that the CPU engine gives each graph's source outputs."""
+    """Roles without a source are copied from `base`. `int8` has photos for the roles to calibrate.
+
+    A failure leaves nothing behind.
+    """
+    if not all(re.fullmatch(TITLE_WORD, word) for word in (name, version or "0")):
+        raise PanthootError("A bundle's name and version each need 1 to 100 printable characters.")
     if folder.exists() and any(folder.iterdir()):
         raise PanthootError(f"{folder} is not empty. Export into a new folder.")
-    _require_kinds(checkpoints.detector, ("animal", "person", "vehicle"))
-    _require_kinds(checkpoints.face_detector, ("face",))
-    adapter.load_adapter(checkpoints.face_embedder)
-    folder.mkdir(parents=True, exist_ok=True)
-    chosen = clip.CLIPS[species_model]
-    from_hub = {DINOV2_FILE: backbones.DINOV2, CLIP_FILE: chosen.weights, TOKENISER_FILE: chosen.tokeniser}
-    for file, source in from_hub.items():
-        shutil.copyfile(backbones.weights_path(source), folder / file)
-    for checkpoint, copy in zip(checkpoints, Checkpoints.under(folder), strict=True):
-        shutil.copyfile(checkpoint, copy)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=".export-") as temporary:
+        (staging := Path(temporary, "bundle")).mkdir()
+        entries, hubs = _carry_over(staging, base, sources) if base else ({}, {})
+        for role, source in progress(sources.items(), "Exporting", len(sources)):
+            tokeniser = [source.names.tokeniser] if source.names else []
+            for file in (*source.weights.values(), *tokeniser):
+                if isinstance(file, SourceFile):
+                    shutil.copyfile(file.path, staging / file.name)
+                    hubs[file.name] = file.hub
+            entries[role] = _write_model(staging, role, source)
+            if source.names:
+                entries[NAMES_ROLE] = _write_names(staging, source.names, source.weights)
 
-    towers = chosen.load()
-    exports: dict[str, Callable[[Path, str], ModelEntry | NamesEntry]] = {
-        "detector": _detector,
-        "face_detector": _detector,
-        "face_embedder": _face_embedder,
-        "species_embedder": partial(_species_embedder, clip.SpeciesEmbedder(towers)),
-        "species_names": partial(_species_names, clip.NameEmbedder(towers)),
-    }
-    models: dict[str, Any] = {role: exports[role](folder, role) for role in progress(exports, "Exporting graphs")}
-    files = {path.name: describe_file(path, from_hub.get(path.name)) for path in sorted(folder.iterdir())}
-    manifest = Manifest(name=name, version=version, licence=licence, files=files, **models)
+        def described() -> Bundle:
+            files = {path.name: describe_file(path, hubs.get(path.name)) for path in sorted(staging.iterdir())}
+            manifest = Manifest(name=name, version=version or "0", files=files, **entries)
+            return Bundle(staging, manifest.model_copy(update={"version": version or manifest.digest(*files)[:8]}))
 
-    bundle = Bundle(folder, manifest)
-    _check_parity(bundle)
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
-    return bundle
-
-
-def _require_kinds(checkpoint: Path, kinds: tuple[str, ...]) -> None:
-    if (found := load_head(checkpoint)[1].kinds) != kinds:
-        raise PanthootError(f"{checkpoint} finds {', '.join(found)}, but its role needs {', '.join(kinds)}.")
+        for role, graph in add_int8(described(), int8) if int8 else ():
+            entries[role]["graphs"]["int8"] = graph
+        manifest = described().manifest
+        (staging / MANIFEST).write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
+        if folder.exists():
+            folder.rmdir()
+        staging.rename(folder)
+    return Bundle(folder, manifest)
 
 
-def _detector(folder: Path, role: str) -> DetectorEntry:
-    head, settings = load_head(folder / f"{role}.safetensors")
-    weights = {"backbone.vit.": DINOV2_FILE, "head.": f"{role}.safetensors"}
-    common, _ = _write_graphs(folder, role, DetectorNetwork(head, settings.size), settings.size, weights)
-    return DetectorEntry(
-        **common,
-        max_stretch=DETECTOR_STRETCH,
-        kinds=settings.kinds,
-        start_score=settings.start_score,
-        keep_score=settings.start_score * KEEP_SHARE,
-    )
+def _carry_over(folder: Path, base: Bundle, sources: Mapping[str, Source]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The entries of the roles that stay, and where on the hub their files are."""
+    kept: dict[str, Any] = {role: entry for role, entry in base.manifest.models.items() if role not in sources}
+    if "species_embedder" in kept:
+        kept[NAMES_ROLE] = base.manifest.species_names
+    files = {name: base.manifest.files[name].hub for entry in kept.values() for name in entry.files}
+    for name in files:
+        shutil.copyfile(base.folder / name, folder / name)
+    return {role: entry.model_dump() for role, entry in kept.items()}, files
 
 
-def _face_embedder(folder: Path, role: str) -> FaceEmbedderEntry:
-    trained, settings = adapter.load_adapter(folder / f"{role}.safetensors")
-    weights = {"vit.": DINOV2_FILE, "adapter.": f"{role}.safetensors"}
-    common, _ = _write_graphs(folder, role, adapter.FaceEmbedder(trained), adapter.SIZE, weights)
-    return FaceEmbedderEntry(**common, **settings.model_dump(), max_stretch=CROP_STRETCH)
+def _write_model(folder: Path, role: str, source: Source) -> dict[str, Any]:
+    waves = reference_input(source.size)
+    pictures = np.concatenate([waves, 255 - waves[:, ::-1]])
+    with torch.no_grad():
+        expected = source.module.eval()(torch.from_numpy(pictures)).numpy()
 
-
-def _species_embedder(module: torch.nn.Module, folder: Path, role: str) -> EmbedderEntry:
-    common, dimensions = _write_graphs(folder, role, module, clip.SIZE, {"": CLIP_FILE})
-    return EmbedderEntry(**common, max_stretch=CROP_STRETCH, dimensions=dimensions)
-
-
-def _species_names(module: torch.nn.Module, folder: Path, role: str) -> NamesEntry:
-    entry = NamesEntry(
-        graph=f"{role}.onnx",
-        tokeniser=TOKENISER_FILE,
-        tokens=clip.TOKENS,
-        prompts=clip.PROMPTS,
-        names=(*(taxon.name for taxon in (*EVERYWHERE, *shipped_taxa())), *SCENERY),
-        vectors=f"{role}.npy",
-    )
-    model = trace_with(module, "tokens", torch.zeros(2, clip.TOKENS, dtype=torch.int32))
-    bind_weights(model, folder, {"": CLIP_FILE})
-    del model.graph.value_info[:]
-    onnx.save(model, folder / entry.graph)
-    np.save(folder / entry.vectors, encode_names(folder, entry, entry.names).astype(np.float16))
-    return entry
-
-
-def _write_graphs(
-    folder: Path, role: str, module: torch.nn.Module, size: Size, weights: dict[str, str]
-) -> tuple[dict[str, Any], int]:
-    """Gives the fields that every model's entry has, and the length of the output's last axis."""
-    model = trace(module, size)
-    bind_weights(model, folder, weights)
+    model = source.tracer(source.module, source.size)
+    weights = _with_weights(model, folder, role, source.weights)
     graphs = {"fp32": f"{role}.fp32.onnx", "fp16": f"{role}.fp16.onnx"}
     onnx.save(to_half(model), folder / graphs["fp16"])
     del model.graph.value_info[:]
     onnx.save(model, folder / graphs["fp32"])
+    output = OpenVinoEngine(folder / graphs["fp32"], "fp32").run(pictures)
+    _require_agreement(role, in_order(output), in_order(expected))
 
-    hashes = "".join(describe_file(folder / file).sha256 for file in (graphs["fp32"], *weights.values()))
-    with torch.no_grad():
-        output = module(torch.from_numpy(reference_input(size))).numpy()
+    hashes = "".join(describe_file(folder / file).sha256 for file in (graphs["fp32"], *weights))
     return {
+        "source": source.description,
+        "licence": source.licence,
         "graphs": graphs,
-        "size": size,
+        "weights": weights,
+        "size": source.size,
         "fingerprint": hashlib.sha256(hashes.encode()).hexdigest()[:16],
-        "reference": [round(value, 5) for value in reference_sample(output).tolist()],
-    }, output.shape[-1]
+        "reference": [float(f"{value:.5g}") for value in reference_sample(expected[:1]).tolist()],
+        **({"dimensions": expected.shape[1]} if role.endswith("embedder") else {}),
+        **source.fields,
+    }
 
 
-def _check_parity(bundle: Bundle) -> None:
-    for role, entry in bundle.manifest.models.items():
-        output = load_engine(bundle, entry, "fp32").run(reference_input(entry.size))
-        if not np.allclose(reference_sample(output), entry.reference, atol=PARITY_TOLERANCE):
-            raise PanthootError(
-                f"The exported {role} does not give its source model's outputs; no manifest was written."
-            )
+def _write_names(folder: Path, names: Names, weights: Mapping[str, SourceFile]) -> NamesEntry:
+    model = trace_with(names.module, "tokens", torch.zeros(2, names.tokens, dtype=torch.int32))
+    entry = NamesEntry(
+        graph=f"{NAMES_ROLE}.onnx",
+        weights=_with_weights(model, folder, NAMES_ROLE, weights),
+        tokeniser=names.tokeniser.name if isinstance(names.tokeniser, SourceFile) else f"{NAMES_ROLE}.tokeniser.json",
+        tokens=names.tokens,
+        padding=names.padding,
+        prompts=PROMPTS,
+        names=(*(taxon.name for taxon in (*EVERYWHERE, *shipped_taxa())), *SCENERY),
+        vectors=f"{NAMES_ROLE}.npy",
+    )
+    if isinstance(names.tokeniser, bytes):
+        (folder / entry.tokeniser).write_bytes(names.tokeniser)
+    del model.graph.value_info[:]
+    onnx.save(model, folder / entry.graph)
+    expected = unit(names.original([prompt.format(entry.names[0]) for prompt in PROMPTS]).mean(dim=0).numpy())
+    _require_agreement("text tower", encode_names(folder, entry, entry.names[:1])[0], expected)
+    np.save(folder / entry.vectors, encode_names(folder, entry, entry.names).astype(np.float16))
+    return entry
+
+
+def _with_weights(model: onnx.ModelProto, folder: Path, role: str, files: Mapping[str, SourceFile]) -> tuple[str, ...]:
+    """Move the weights out of the graph, and give the files that it then reads."""
+    names = {prefix: file.name for prefix, file in files.items()}
+    if not names:
+        names = {"": f"{role}.safetensors"}
+        store_weights(model, folder / names[""])
+    bind_weights(model, folder, names)
+    return tuple(names.values())
+
+
+def _require_agreement(what: str, output: np.ndarray, expected: np.ndarray) -> None:
+    if output.shape != expected.shape or not agreement(output, expected) >= LEAST_AGREEMENT:
+        raise PanthootError(f"The exported {what} does not give its source model's outputs, so nothing was written.")

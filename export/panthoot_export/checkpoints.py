@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from panthoot_core.errors import PanthootError
+from panthoot_export.source import load_strictly
 
 Module = TypeVar("Module", bound=nn.Module)
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -28,7 +29,7 @@ def load_checkpoint(
         with safe_open(path, "pt") as file:
             settings = kind.model_validate_json((file.metadata() or {}).get("panthoot", ""))
         module = build(settings)
-        module.load_state_dict(load_file(path))
-    except (SafetensorError, ValidationError, RuntimeError) as error:
+        load_strictly(module, load_file(path), path)
+    except (SafetensorError, ValidationError) as error:
         raise PanthootError(f"{path} was not saved by `panthoot {command}`: {error}") from error
     return module.eval(), settings

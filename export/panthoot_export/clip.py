@@ -1,23 +1,18 @@
-"""CLIP's two towers: one embeds animals' crops, the other their names."""
+"""The starter's CLIPs, whose graphs read the hub's own files: one tower embeds animals' crops, the other names."""
 
 from typing import Any, NamedTuple
 
 import open_clip
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from panthoot_core.bundle import HubFile
-from panthoot_export.backbones import Normalise, weights_path
+from panthoot_export.backbones import weights_path
+from panthoot_export.importers.timm import UnitEmbedder
+from panthoot_export.source import CROP_STRETCH, Names, Source, SourceFile
 
 SIZE = (224, 224)
-
-PROMPTS = (
-    "a photo of a {}.",
-    "a camera trap photo of a {}.",
-    "a blurry photo of a {} in the wild.",
-    "a black and white night photo of a {}.",
-    "a photo of a {} in the forest.",
-)
 
 TOKENS = 24
 """Of CLIP's 77. Attention only looks back, so leaving out the padding changes nothing but the time."""
@@ -28,11 +23,28 @@ class Clip(NamedTuple):
     weights: HubFile
 
     @property
-    def tokeniser(self) -> HubFile:
-        return self.weights.model_copy(update={"filename": "tokenizer.json"})
+    def tokeniser(self) -> SourceFile:
+        source = self.weights.model_copy(update={"filename": "tokenizer.json"})
+        return SourceFile(source.filename, weights_path(source), source)
 
-    def load(self) -> Any:  # noqa: ANN401  (open_clip is untyped)
-        return open_clip.create_model(self.architecture, pretrained=str(weights_path(self.weights))).eval()
+    def source(self) -> Source:
+        path = weights_path(self.weights)
+        clip = open_clip.create_model(self.architecture, pretrained=str(path)).eval()
+
+        @torch.no_grad()
+        def original(texts: list[str]) -> Tensor:
+            vectors: Tensor = clip.encode_text(open_clip.get_tokenizer(self.architecture)(texts), normalize=True)
+            return vectors
+
+        return Source(
+            UnitEmbedder(clip.visual, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD),
+            SIZE,
+            f"OpenAI's CLIP {self.architecture.removesuffix('-quickgelu')}",
+            "MIT",
+            {"max_stretch": CROP_STRETCH},
+            {"": SourceFile("clip.safetensors", path, self.weights)},
+            Names(NameEmbedder(clip), self.tokeniser, TOKENS, 0, original),
+        )
 
 
 def _from_hub(model: str, revision: str) -> HubFile:
@@ -47,22 +59,10 @@ CLIPS = {
 }
 
 
-class SpeciesEmbedder(nn.Module):
-    """Gives the image vector at unit length."""
-
-    def __init__(self, clip: Any) -> None:  # noqa: ANN401
-        super().__init__()
-        self.visual = clip.visual
-        self.normalise = Normalise(open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return functional.normalize(self.visual(self.normalise(pixels)), dim=1)
-
-
 class NameEmbedder(nn.Module):
     """From (batch, TOKENS) to the text vector at unit length."""
 
-    def __init__(self, clip: Any) -> None:  # noqa: ANN401
+    def __init__(self, clip: Any) -> None:  # noqa: ANN401  (open_clip is untyped)
         super().__init__()
         self.token_embedding, self.positional_embedding = clip.token_embedding, clip.positional_embedding
         self.transformer, self.ln_final, self.text_projection = clip.transformer, clip.ln_final, clip.text_projection

@@ -1,5 +1,6 @@
 """A PyTorch module as an ONNX graph whose weights stay in safetensors files."""
 
+import io
 import json
 import logging
 import struct
@@ -10,18 +11,42 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import TensorProto
+import torch.onnx.symbolic_helper
+from onnx import TensorProto, numpy_helper
 from onnxscript import optimizer
+from safetensors.numpy import save
 
 from panthoot_core.boxes import Size
 
 OPSET = 18
 """From 17 on LayerNorm is one node, which FP16 graphs can keep in FP32; TensorRT 10.3 reads up to 20."""
 
+RUNNING_OPSET = 17
+"""onnx2torch writes the axes of reductions as attributes, which 18 ended."""
+
 
 def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
     """A graph that takes pictures of this size."""
     return trace_with(module, "pixels", torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8))
+
+
+def trace_by_running(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
+    """The same through PyTorch's older exporter, the only one that onnx2torch's modules support."""
+    example, graph = torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8), io.BytesIO()
+    # onnx2torch looks the opset up here, where PyTorch no longer keeps it.
+    torch.onnx.symbolic_helper._export_onnx_opset_version = RUNNING_OPSET  # type: ignore[attr-defined]
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module.eval(),
+            (example,),
+            graph,  # type: ignore[arg-type]
+            input_names=["pixels"],
+            output_names=["output"],
+            dynamic_axes={"pixels": {0: "batch"}, "output": {0: "batch"}},
+            opset_version=RUNNING_OPSET,
+            dynamo=False,
+        )
+    return optimizer.optimize(onnx.load_from_string(graph.getvalue()))
 
 
 def trace_with(module: torch.nn.Module, input_name: str, example: torch.Tensor) -> onnx.ModelProto:
@@ -57,6 +82,12 @@ def trace_with(module: torch.nn.Module, input_name: str, example: torch.Tensor) 
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     return model
+
+
+def store_weights(model: onnx.ModelProto, path: Path) -> None:
+    """Save the graph's large tensors. Small ones may be shapes, which a parser needs in the graph itself."""
+    tensors = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    path.write_bytes(save({name: each for name, each in tensors.items() if each.dtype.kind == "f" and each.size > 64}))
 
 
 def bind_weights(model: onnx.ModelProto, folder: Path, files: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ HALF_OPERATIONS = frozenset({"Conv", "Gemm", "MatMul"})
 """These do nearly all the work, and always run in FP16."""
 
 FULL_OPERATIONS = frozenset(
-    {"LayerNormalization", "BatchNormalization", "ReduceL2", "Exp", "Sigmoid", "Pow", "Cast", "CastLike"}
+    {"LayerNormalization", "BatchNormalization", "ReduceL2", "Exp", "Log", "Pow", "Cast", "CastLike"}
 )
 """Squares and exponentials overflow FP16. Any other operation runs in FP16 if one of its inputs is."""
 
@@ -45,7 +45,8 @@ def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
         runs_half = not (needs_full or after_full) and (
             node.op_type in HALF_OPERATIONS or not halved.isdisjoint(node.input)
         )
-        node.input[:] = [in_precision(name, runs_half) for name in node.input]
+        typed_inputs = 1 if node.op_type == "Resize" else len(node.input)  # its scales are always FP32
+        node.input[:typed_inputs] = [in_precision(name, runs_half) for name in node.input[:typed_inputs]]
         if runs_half:
             halved.update(floats.intersection(node.output))
         nodes.append(node)

@@ -10,7 +10,6 @@ from PIL import Image
 from samples import ape, deliver, face_picture, jpeg, media_id, other, report
 from sqlalchemy import select
 
-from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import EarlyPicture, Face, Media, Sighting, Table
 from panthoot_core.errors import PanthootError
@@ -41,12 +40,11 @@ def test_one_report_from_many_writers_is_stored_once(any_store):
     assert sorted(column(any_store, Sighting.label)) == ["chimpanzee", "deer"]
 
 
-def test_only_a_newer_revision_replaces_and_a_named_face_outlives_it(any_store):
+def test_only_a_newer_revision_replaces(any_store):
     deliver(any_store, report(1, ape([1, 0]), ape([0, 1])))
-    Catalogue(any_store, "ada").name([1], "Fifi")
     deliver(any_store, report(1, other(), revision=3), report(1, ape([1, 0]), revision=2))
     assert column(any_store, Sighting.label) == ["deer"]
-    assert column(any_store, Face.verdict) == ["confirmed"]
+    assert column(any_store, Face.id) == []
 
 
 def test_a_whole_copy_replaces_its_unfinished_one(any_store):

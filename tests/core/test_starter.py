@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from panthoot_core.bundle import MANIFEST, Bundle, reference_input, reference_sample
-from panthoot_core.engines import load_engine
+from panthoot_core.bundle import MANIFEST, Bundle
+from panthoot_core.engines.backend import Backend
+from panthoot_core.engines.parity import reference_input, reference_sample
 from panthoot_core.errors import PanthootError
 from panthoot_core.starter import PACKAGED, install_starter
 
@@ -28,8 +29,8 @@ def test_the_package_ships_at_most_15_mb_and_no_path_of_the_machine_that_made_it
 @pytest.mark.parametrize("role", ROLES)
 def test_the_cpu_engine_gives_what_pytorch_gave(bundle, role):
     entry = bundle.manifest.models[role]
-    first, second = load_engine(bundle, entry, "fp32").run(np.repeat(reference_input(entry.size), 2, axis=0))
-    assert reference_sample(first) == pytest.approx(entry.reference, abs=2e-3)
+    first, second = Backend("fp32", "cpu").load(bundle, entry).run(np.repeat(reference_input(entry.size), 2, axis=0))
+    assert reference_sample(first[None]) == pytest.approx(entry.reference, abs=2e-3)
     assert (first == second).all()
 
 
@@ -62,7 +63,7 @@ def test_another_versions_starter_is_replaced_but_another_bundle_is_not(bundle, 
 
 def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
     manifest = json.loads((PACKAGED / MANIFEST).read_text())
-    manifest["files"]["../outside"] = {"sha256": "", "size": 0}
+    manifest["files"]["../outside"] = {"sha256": "0" * 64, "size": 0}
     (tmp_path / MANIFEST).write_text(json.dumps(manifest))
     with pytest.raises(PanthootError, match="outside the bundle"):
         Bundle.read(tmp_path)

@@ -7,8 +7,8 @@ from onnx.reference import ReferenceEvaluator
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from panthoot_core.bundle import reference_input
 from panthoot_core.engines.openvino import OpenVinoEngine
+from panthoot_core.engines.parity import reference_input
 from panthoot_export import backbones
 from panthoot_export.graphs import bind_weights, trace
 from panthoot_export.half import to_half

@@ -1,36 +1,35 @@
 import numpy as np
 import pytest
-from servers import require
+import torch
+from exact import evaluator
+from servers import builds_with_tensorrt
 
-from panthoot_core.bundle import reference_input
-from panthoot_core.engines.openvino import OpenVinoEngine
-from panthoot_core.models import MAX_BATCH
+from panthoot_core.engines.backend import Backend
+from panthoot_core.engines.parity import agreement, reference_input, reference_sample
+from panthoot_core.media import read_picture
+from panthoot_core.pictures import fit
+from panthoot_export.importers import read_source
 
 ROLES = ("detector", "face_detector", "face_embedder", "species_embedder")
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("role", ROLES)
-def test_tensorrt_builds_an_engine_from_the_graph(bundle, role, precision):
-    try:
-        import tensorrt_rtx as trt
-    except ModuleNotFoundError:
-        require(False, "tensorrt_rtx is not installed")
-    entry, logger = bundle.manifest.models[role], trt.Logger(trt.Logger.ERROR)
-    builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, logger)
-    assert parser.parse_from_file(str(bundle.folder / entry.graphs[precision])), parser.get_error(0)
-    profile, config = builder.create_optimization_profile(), builder.create_builder_config()
-    profile.set_shape("pixels", *((batch, *entry.size[::-1], 3) for batch in (1, 1, MAX_BATCH)))
-    config.add_optimization_profile(profile)
-    assert builder.build_serialized_network(network, config).nbytes > 10**7
+def test_tensorrt_builds_an_engine_from_every_graph(bundle, role):
+    assert builds_with_tensorrt(bundle, role)
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_the_fp16_graph_is_wired_like_the_fp32_one(bundle, models, role):
-    """OpenVINO may compute it more exactly than a GPU would, so this says nothing of FP16's rounding."""
-    model = getattr(models, role)
-    pixels = reference_input(model.entry.size)
-    half = OpenVinoEngine(bundle.folder / model.entry.graphs["fp16"], "fp32").run(pixels)
-    assert np.corrcoef(half.ravel(), model.engine.run(pixels).ravel())[0, 1] > 0.99
+def test_the_fp16_graph_passes_the_check_that_a_gpu_box_makes(bundle, role):
+    entry = bundle.manifest.models[role]
+    output = evaluator(bundle.folder / entry.graphs["fp16"])(reference_input(entry.size))
+    assert agreement(reference_sample(output), entry.reference) >= 0.995
+
+
+def test_real_faces_keep_their_cosine_with_pytorch(bundle, data):
+    entry, photos = bundle.manifest.face_embedder, sorted((data / "faces" / "train").glob("*/*.jpg"))[::500]
+    pixels = np.stack([fit(read_picture(photo), entry.size, entry.max_stretch)[0] for photo in photos])
+    with torch.no_grad():
+        source = read_source("face_embedder", str(bundle.folder / "face_embedder.safetensors"))
+        expected = source.module(torch.from_numpy(pixels)).numpy()
+    assert np.vecdot(Backend("fp32").load(bundle, entry).run(pixels), expected).min() >= 0.999
+    assert np.vecdot(evaluator(bundle.folder / entry.graphs["fp16"])(pixels), expected).min() >= 0.995

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from panthoot_agent.analysis.scene import Followed, Scene
 from panthoot_core.media import Frame, UnreadableError, open_media
+from panthoot_core.media.files import CLIP_SUFFIXES
+from panthoot_core.media.nvdec import nvdec_works
 from panthoot_core.messages import MAX_TRACKS, Findings
 from panthoot_core.models import Models
 
@@ -24,9 +26,19 @@ def analyse(
     path: Path, models: Models, interval: float, on_frame: Callable[[Frame], None] = lambda _: None
 ) -> Analysis:
     """A file that cannot be read is a finding too, with its cause."""
+    if models.backend.gpu and path.suffix.lower() in CLIP_SUFFIXES and nvdec_works():
+        analysis = _analyse(path, models, interval, on_frame, on_gpu=True)
+        if analysis.findings.status == "ok":  # only the CPU's word counts against a file
+            return analysis
+    return _analyse(path, models, interval, on_frame, on_gpu=False)
+
+
+def _analyse(
+    path: Path, models: Models, interval: float, on_frame: Callable[[Frame], None], *, on_gpu: bool
+) -> Analysis:
     scene = Scene(models)
     try:
-        with open_media(path, interval) as media:
+        with open_media(path, interval, on_gpu=on_gpu) as media:
             for frame in media.frames:
                 on_frame(frame)
                 scene.look(frame)

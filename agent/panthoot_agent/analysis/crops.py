@@ -26,6 +26,8 @@ class Crop:
     """For the embedder."""
     shown: Picture
     """For HQ, with any person blurred."""
+    tight: Picture | None = None
+    """For a classifier, which was trained on bare boxes."""
     vector: Floats | None = None
 
 

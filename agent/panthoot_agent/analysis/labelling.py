@@ -29,7 +29,8 @@ def looks_of(guesses: Sequence[Guess]) -> Looks:
 
 def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models) -> list[Guess]:
     if classifier := models.species_classifier:
-        return ranked(classifier.entry.taxa, classifier.classify([crop.picture for crop in crops]).mean(axis=0))[:5]
+        probabilities = classifier.classify([crop.tight for crop in crops if crop.tight])
+        return ranked(classifier.entry.taxa, probabilities.mean(axis=0))[:5]
     return zero_shot[:5]
 
 

@@ -15,7 +15,7 @@ from panthoot_core.faces import MIN_BODY_PIXELS, find_faces, head_crop, head_pix
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, blur, to_jpeg
+from panthoot_core.pictures import Picture, blur, cut, to_jpeg
 from panthoot_core.species.crops import body_crop
 from panthoot_core.species.taxonomy import Guess, Taxon
 
@@ -110,14 +110,19 @@ class Scene:
         t, box, score = track.last
         body, pixels = self._bodies[track], round(box.longer_side(picture.size))
         crop = Crop(t, crop_quality(score, pixels), pixels, body_crop(picture, box), body_crop(private, box))
+        if classifier := self._models.species_classifier:
+            crop.tight = cut(picture, box, max(classifier.entry.size))
         body.crops = keep_best(body.crops, crop)
 
     def _keep_face(self, track: Tracklet, owner: Tracklet, picture: Picture, private: Picture) -> None:
         t, box, score = track.last
         face = self._faces[track]
         face.owners[owner] += 1
-        pixels = head_pixels(box, picture.size)
-        crop = Crop(t, crop_quality(score, pixels), pixels, head_crop(picture, box), head_crop(private, box))
+        entry = self._models.face_detector.entry
+        pixels = head_pixels(box, picture.size, entry)
+        crop = Crop(
+            t, crop_quality(score, pixels), pixels, head_crop(picture, box, entry), head_crop(private, box, entry)
+        )
         face.crops = keep_best(face.crops, crop)
 
     def _likely_apes(self, animals: list[Tracklet], size: Size) -> list[Tracklet]:

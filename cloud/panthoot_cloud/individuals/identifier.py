@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.exc import OperationalError
@@ -46,12 +46,15 @@ class Identifier:
             state = state_of(session)
             state.face_space = state.face_space or embedder.entry.fingerprint
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, is_outdated: Callable[[], bool] = lambda: False) -> None:
+        """Until stopped, or until HQ has another embedder."""
         handled, next_grouping = -1, 0.0
         while not stop.wait(POLL_SECONDS):
             try:
+                if is_outdated():
+                    return
                 if (changes := self._store.state().changes) != handled:
-                    while not stop.is_set() and self._step():
+                    while not stop.is_set() and not is_outdated() and self._step():
                         pass
                     handled = changes
                 if (started := time.monotonic()) >= next_grouping:

@@ -44,12 +44,12 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
         raise NoPortraitError(media.damage)
     ((_, picture),) = media.frames
     face = None if is_crop else _main_face(picture, models)
-    crop = head_crop(picture, face) if face else picture
+    crop = head_crop(picture, face, models.face_detector.entry) if face else picture
     return Portrait(
         source=printable(path),
         digest=hashlib.sha256(path.read_bytes()).hexdigest(),
         encounter="" if media.captured.guessed else str(media.captured.at.date()),
-        pixels=head_pixels(face, picture.size) if face else max(picture.size),
+        pixels=head_pixels(face, picture.size, models.face_detector.entry) if face else max(picture.size),
         jpeg=stored_jpeg(crop),
         space=models.face_embedder.entry.fingerprint,
         vector=models.face_embedder.embed([crop])[0],

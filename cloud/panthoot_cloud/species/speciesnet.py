@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,7 +13,7 @@ from panthoot_cloud.species.detections import Labelled, Refinement
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.species.ensemble import first_label
-from panthoot_core.species.taxonomy import BLANK, RANKS, UNKNOWN, Guess, Lineage, Taxon, lineage_of
+from panthoot_core.species.taxonomy import BLANK, Guess, Lineage, taxon_of
 
 MAX_BYTES = 2 * 10**9
 """About a million photos."""
@@ -26,16 +26,6 @@ _COMMON_LABELS = (
     "b1352069-a39c-4a84-a949-60044271c0c1;aves;;;;;bird",
     "f2d233e3-80e3-433d-9687-e29ecc7a467a;mammalia;;;;;mammal",
 )
-
-
-@lru_cache(10_000)
-def taxon_of(label: str) -> Taxon:
-    cells = label.split(";")
-    if len(cells) != len(RANKS) + 2:
-        raise ValueError(f"{label[:100]!r} is not uuid;class;order;family;genus;species;common name")
-    _, *ranks, name = cells
-    name = name.strip().lower()
-    return UNKNOWN if name == UNKNOWN.name else Taxon(name, lineage_of(ranks))  # that one fills every rank
 
 
 def _is_label(label: str) -> str:

@@ -65,7 +65,7 @@ class Media(Table):
     species_space: Mapped[str | None]
     received_at: Mapped[datetime] = mapped_column(default=now, index=True)
 
-    sightings: Mapped[list["Sighting"]] = relationship(back_populates="media", cascade="all, delete-orphan")
+    sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
 
 
 class Sighting(Table):
@@ -75,6 +75,7 @@ class Sighting(Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     media_id: Mapped[str] = mapped_column(ForeignKey("media.id"))
     track: Mapped[int]
+    """Its place in the report. Negative if the latest analysis missed it, and it stays because a person judged it."""
     kind: Mapped[str]
     score: Mapped[float]
     label: Mapped[str] = mapped_column(index=True)
@@ -90,7 +91,7 @@ class Sighting(Table):
     label_score: Mapped[float]
     top_five: Mapped[list[Any]] = mapped_column(deferred=True)
     labelled_by: Mapped[str]
-    """These five are the station's, and never change."""
+    """These five are the station's, and change only with a new analysis."""
 
     boxes: Mapped[list[Any]]
     species_vector: Mapped[bytes | None] = mapped_column(deferred=True)
@@ -125,6 +126,9 @@ class Face(Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     sighting_id: Mapped[int | None] = mapped_column(ForeignKey("sightings.id"), index=True)
     face_track: Mapped[int]
+    """Its place among its sighting's faces."""
+    reported_as: Mapped[int | None]
+    """Its place in the latest report, by which its picture finds it."""
     scene: Mapped[str] = mapped_column(index=True)
     """The hash of the clip or photo. Faces of one scene whose boxes share a time are different animals."""
     boxes: Mapped[list[Any]]
@@ -214,6 +218,30 @@ class EarlyPicture(Table):
     station: Mapped[str]
     media_id: Mapped[str] = mapped_column(index=True)
     payload: Mapped[bytes]
+
+
+class Station(Table):
+    __tablename__ = "stations"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    heard_at: Mapped[datetime]
+    status: Mapped[dict[str, Any]]
+    """Its latest `StationStatus`."""
+
+
+class Rollout(Table):
+    __tablename__ = "rollouts"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    bundle: Mapped[str]
+    title: Mapped[str]
+    stations: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    """None stands for all."""
+    actor: Mapped[str]
+    at: Mapped[datetime] = mapped_column(default=now)
+    withdrawn: Mapped[bool] = mapped_column(default=False)
+    withdrawn_from: Mapped[list[Any]] = mapped_column(default=list)
 
 
 class User(Table):

@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-def create_app(store: Store, models: Models, refiner: Refiner, stop: threading.Event) -> FastAPI:
+def create_app(store: Store, models: Callable[[], Models], refiner: Refiner, stop: threading.Event) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="panthoot HQ", version="1", openapi_url=None)
     app.state.hq = Hq(store, Accounts(store), models, refiner, stop)

@@ -37,7 +37,8 @@ def enrol(
     species: Annotated[str, Form()] = DEFAULT_SPECIES,
     crops: Annotated[bool, Form()] = False,
 ) -> Action:
-    return catalogue.enrol([(name, _portrait(photo, hq.models, crops)) for photo in photos], require_ape(species))
+    models = hq.models()
+    return catalogue.enrol([(name, _portrait(photo, models, crops)) for photo in photos], require_ape(species))
 
 
 @router.post("/faces/confirm", response_model=ActionView)

@@ -1,7 +1,7 @@
 """What a request handler can ask for."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +25,7 @@ Id = Annotated[int, Field(ge=0, lt=2**31)]
 class Hq:
     store: Store
     accounts: Accounts
-    models: Models
+    models: Callable[[], Models]
     refiner: Refiner
     stop: threading.Event
 

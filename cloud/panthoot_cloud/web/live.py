@@ -9,6 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from sqlalchemy import select
 
 from panthoot_cloud import status
+from panthoot_cloud.stations import station_views
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Media, Sighting
 from panthoot_cloud.web.context import ThisHq, UserName, cookie_name, templates
@@ -48,6 +49,7 @@ def _feed(store: Store) -> dict[str, object]:
         viewer = Viewer(session)
         return {
             "counts": status.counts(session),
+            "stations": station_views(session),
             "sightings": viewer.sightings(select(Sighting).order_by(Sighting.id.desc()).limit(SIGHTINGS_SHOWN)),
             "problems": viewer.media(problems.limit(PROBLEMS_SHOWN)),
         }

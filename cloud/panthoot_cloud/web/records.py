@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from panthoot_cloud import status
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
+from panthoot_cloud.stations import StationView, station_views
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, Face, Match, Sighting
 from panthoot_cloud.web.context import Id, Reading, ThisHq
@@ -40,9 +41,14 @@ def read_status(session: Reading) -> dict[str, int]:
 
 @router.get("/embedder")
 def read_embedder(session: Reading, hq: ThisHq) -> EmbedderStatus:
-    active, own = state_of(session).face_space, hq.models.face_embedder.entry.fingerprint
+    active, own = state_of(session).face_space, hq.models().face_embedder.entry.fingerprint
     waiting = individuals_lost_by(session, own)
     return EmbedderStatus(matching_in=active, switching_to=None if own == active else own, waiting_for=waiting)
+
+
+@router.get("/stations")
+def list_stations(session: Reading) -> list[StationView]:
+    return station_views(session)
 
 
 @router.get("/sightings")

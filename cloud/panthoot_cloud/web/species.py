@@ -83,7 +83,7 @@ def _to_review(sighting: SightingView, fit: Fit, row: int) -> ToReview:
 
 
 def _known_taxon(session: Session, hq: ThisHq, name: str) -> Taxon:
-    if listed := next((taxon for taxon in (BLANK, *hq.models.site.names.values()) if taxon.name == name), None):
+    if listed := next((taxon for taxon in (BLANK, *hq.models().site.names.values()) if taxon.name == name), None):
         return listed
     if seen := session.scalar(select(Sighting.lineage).filter_by(label=name, kind="animal").limit(1)):
         return Taxon(name, tuple(seen))

@@ -7,15 +7,16 @@ import openvino
 from numpy.typing import NDArray
 
 from panthoot_core.boxes import Floats
-from panthoot_core.engines import Arithmetic
-from panthoot_core.errors import PanthootError
+from panthoot_core.engines import EngineError, require_batch
 from panthoot_core.pictures import Pixels
 
 
 class OpenVinoEngine:
-    def __init__(self, graph: Path, arithmetic: Arithmetic) -> None:
-        # Left alone, OpenVINO computes in 16 bits on a CPU that can.
-        options = {"INFERENCE_PRECISION_HINT": "f32"} if arithmetic == "fp32" else {}
+    device = "OpenVINO on the CPU"
+
+    def __init__(self, graph: Path, precision: str) -> None:
+        """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can."""
+        options = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
         try:
             core = openvino.Core()
             model = core.read_model(graph)
@@ -25,9 +26,12 @@ class OpenVinoEngine:
             model.reshape(shape)
             compiled = core.compile_model(model, "CPU", options)
         except RuntimeError as error:
-            raise PanthootError(f"OpenVINO cannot load {graph}: {error}") from error
+            raise EngineError(f"OpenVINO cannot load {graph}: {error}") from error
         self._request = compiled.create_infer_request()
-        self.description = f"OpenVINO on the CPU, {compiled.get_property('INFERENCE_PRECISION_HINT').get_type_name()}"
+        self._input = tuple(compiled.input().shape)[1:], compiled.input().element_type.to_dtype().type
+        floats = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        self.precision = precision if precision == "int8" else {"f32": "fp32", "f16": "fp16"}.get(floats, floats)
 
     def run(self, pixels: Pixels | NDArray[np.int32]) -> Floats:
+        require_batch(pixels, *self._input)  # type: ignore[arg-type]
         return np.concatenate([self._request.infer(picture[None])[0] for picture in pixels])

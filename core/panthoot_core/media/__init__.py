@@ -13,13 +13,13 @@ __all__ = ["Frame", "Media", "UnreadableError", "open_media", "read_picture"]
 
 
 @contextmanager
-def open_media(path: Path, interval: float) -> Iterator[Media]:
+def open_media(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
     """Open a clip, to be sampled every `interval` seconds, or a photo, which is a clip of one frame.
 
     Raises `UnreadableError`, here or while iterating, if the file yields no frame at all.
     """
     if path.suffix.lower() in CLIP_SUFFIXES:
-        with open_clip(path, interval) as media:
+        with open_clip(path, interval, on_gpu=on_gpu) as media:
             yield media
     else:
         yield open_photo(path)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from panthoot_core.media import capture_time
 from panthoot_core.media.frames import Frame, Media, UnreadableError, require_content, require_sane_size
+from panthoot_core.media.nvdec import nvdec
 from panthoot_core.pictures import Picture
 
 _CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
@@ -25,10 +26,11 @@ _MISSING_SECONDS = 1.0
 
 
 @contextmanager
-def open_clip(path: Path, interval: float) -> Iterator[Media]:
+def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
     require_content(path)
     try:
-        container = av.open(path, container_options={"format_whitelist": _CONTAINERS})
+        options = {"format_whitelist": _CONTAINERS}
+        container = av.open(path, container_options=options, hwaccel=nvdec() if on_gpu else None)
     except av.FFmpegError as error:
         raise UnreadableError(f"not a playable clip; its header or index is missing ({error.strerror})") from error
     with container:

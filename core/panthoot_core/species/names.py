@@ -28,7 +28,7 @@ def encode_names(folder: Path, entry: NamesEntry, names: Sequence[str]) -> Float
 
     tokeniser, engine = Tokenizer.from_file(str(folder / entry.tokeniser)), OpenVinoEngine(folder / entry.graph, "fp32")
     tokeniser.enable_truncation(entry.tokens)
-    tokeniser.enable_padding(length=entry.tokens)
+    tokeniser.enable_padding(length=entry.tokens, pad_id=entry.padding)
     means = []
     for name in progress(names, "Encoding species names"):
         encoded = tokeniser.encode_batch([prompt.format(name) for prompt in entry.prompts])

@@ -1,5 +1,6 @@
 """Labels, and how they lie under one another."""
 
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
@@ -82,6 +83,18 @@ def lineage_of(ranks: list[str]) -> Lineage:
     """From cells as people and SpeciesNet write them. Its releases differ on one order's name."""
     cells = [" ".join(cell.lower().split()).replace("cetartiodactyla", "artiodactyla") for cell in ranks]
     return tuple(cells[: [*cells, ""].index("")])
+
+
+@lru_cache(10_000)
+def taxon_of(label: str) -> Taxon:
+    """From one of SpeciesNet's labels."""
+    cells = label.split(";")
+    if len(cells) != len(RANKS) + 2:
+        raise ValueError(f"{label[:100]!r} is not uuid;class;order;family;genus;species;common name")
+    _, *ranks, name = cells
+    if (name := name.strip().lower()) == UNKNOWN.name:  # that one fills every rank
+        return UNKNOWN
+    return Taxon(name, lineage_of(ranks)) if name else group(lineage_of(ranks))
 
 
 def group(lineage: Lineage) -> Taxon:

@@ -93,7 +93,7 @@ def test_pictures_held_do_not_grow_with_a_clips_length():
 
 def test_a_bundles_classifier_gives_the_top_five_and_the_sites_list_fences_it():
     models = painted_models()
-    entry = SimpleNamespace(taxa=(taxon("lion"), taxon("roe deer")))
+    entry = SimpleNamespace(taxa=(taxon("lion"), taxon("roe deer")), size=(480, 480))
     models.species_classifier = SimpleNamespace(entry=entry, classify=lambda _: np.array([[0.9, 0.1]]))
     (scene := Scene(models)).look(Frame(0.0, paint(("deer", MOTHER[0][1]))))
     (followed,) = scene.finish()

@@ -56,7 +56,7 @@ def test_a_correction_outlives_refits_and_a_new_analysis_until_it_is_undone(any_
     catalogue.correct([1], taxon("gorilla"))
     deliver(any_store, report(1, *coarse, revision=2))
     refiner.catch_up()
-    assert label(any_store, 52) == ("gorilla", "animal", None, "ada")
+    assert label(any_store) == ("gorilla", "animal", None, "ada")
 
 
 def test_a_refinement_is_taken_back_when_its_anchors_are_corrected(store):
@@ -101,7 +101,7 @@ def test_vectors_of_two_embedders_are_never_compared(store):
 def reviewer(store):
     coarse = [animals(unsure(lion=0.3, leopard=0.2), 2, 1)[0] for _ in range(12)]
     (refiner := fill(store, *coarse, *animals(unsure(), 0, 1))).catch_up()
-    with TestClient(create_app(store, painted_models(), refiner, threading.Event())) as client:
+    with TestClient(create_app(store, painted_models, refiner, threading.Event())) as client:
         client.get("/sign-in", params={"token": Accounts(store).new_link()})
         yield client
 

@@ -16,7 +16,7 @@ PASSWORD = "correct horse"
 @pytest.fixture
 def visitor(store):
     with TestClient(
-        create_app(store, painted_models(), Refiner(store, "neighbours", 0.95), threading.Event()),
+        create_app(store, painted_models, Refiner(store, "neighbours", 0.95), threading.Event()),
         follow_redirects=False,
     ) as client:
         yield client

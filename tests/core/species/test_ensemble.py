@@ -3,10 +3,10 @@ import json
 import pytest
 from samples import taxon
 
-from panthoot_cloud.species.speciesnet import Entry, taxon_of
+from panthoot_cloud.species.speciesnet import Entry
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.site_list import SiteList
-from panthoot_core.species.taxonomy import BLANK, HUMAN, VEHICLE, Guess
+from panthoot_core.species.taxonomy import BLANK, HUMAN, VEHICLE, Guess, taxon_of
 
 LION, LEOPARD, IMPALA, PUMA = map(taxon, ["lion", "leopard", "impala", "mountain lion"])
 

@@ -10,6 +10,7 @@ import torch
 from transformers import DetrForObjectDetection
 
 from panthoot_core.boxes import Detection
+from panthoot_core.bundle import FaceDetectorEntry
 from panthoot_core.errors import PanthootError
 from panthoot_core.faces import find_faces
 from panthoot_core.media import read_picture
@@ -54,7 +55,7 @@ class Detr:
         return suppress(torch.cat([centres - sizes / 2, sizes, *scores], dim=1).numpy(), KINDS, DOUBTFUL_SCORE)
 
 
-def prelabel(paths: Sequence[Path], face_detector: Detector | None) -> Iterator[LabelledPhoto]:
+def prelabel(paths: Sequence[Path], face_detector: Detector[FaceDetectorEntry] | None) -> Iterator[LabelledPhoto]:
     """With a face detector, faces are proposed too, within the teacher's animals."""
     teacher = Detr()
     for path in progress(paths, "Pre-labelling"):

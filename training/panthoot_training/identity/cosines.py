@@ -1,9 +1,19 @@
 """What an embedder's cosines mean, measured on individuals that it was not trained on."""
 
-import numpy as np
+from pathlib import Path
 
+import numpy as np
+import torch
+
+from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_core.errors import PanthootError
+from panthoot_core.media import read_picture
+from panthoot_core.pictures import fit
+from panthoot_core.progress import progress
+from panthoot_core.vectors import pack
 from panthoot_export.adapter import AdapterSettings
+from panthoot_export.source import CROP_STRETCH, Source
 from panthoot_training.evaluation.discovery import evaluate_discovery
 
 SPLIT_SHARE = 0.1
@@ -14,6 +24,26 @@ FALSE_PAIRS = 1e-4
 
 GROUP_PURITY = 0.97
 """Above the 95% that is wanted, since the threshold is picked on the very faces that measure it."""
+
+MEASURED_FACES = range(100, 10_001)
+MIN_INDIVIDUALS = 5
+
+
+@torch.no_grad()
+def measure_source(embedder: Source, folder: Path) -> dict[str, float]:
+    """On head crops, as `folder/<individual>/*.jpg` in order of recording."""
+    photos = named_photos(folder)
+    names = sorted({name for name, _ in photos})
+    if len(photos) not in MEASURED_FACES or not MIN_INDIVIDUALS <= len(names) <= len(photos) / 2:
+        raise PanthootError(
+            f"Measuring needs {MEASURED_FACES[0]} to {MEASURED_FACES[-1]} faces, several each of {MIN_INDIVIDUALS} "
+            f"individuals or more. {folder} has {len(photos)} of {len(names)}."
+        )
+    module = embedder.module.eval()
+    pixels = (fit(read_picture(path), embedder.size, CROP_STRETCH)[0] for _, path in progress(photos, "Measuring"))
+    packed = [pack(module(torch.tensor(each)[None])[0].numpy()) for each in pixels]
+    faces = Enrolled.of(packed, [names.index(name) for name, _ in photos], [""] * len(photos))
+    return measure_cosines(faces).model_dump(exclude={"dimensions"})
 
 
 def measure_cosines(faces: Enrolled) -> AdapterSettings:

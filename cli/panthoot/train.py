@@ -1,4 +1,4 @@
-"""`panthoot train ...` and `panthoot export ...`. They need the `train` extra."""
+"""`panthoot train ...`. It needs the `train` extra."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from panthoot.common import BundleFolder, group, load_models, load_settings, say
+from panthoot.common import BundleFolder, OutFolder, group, load_models, load_settings, say
 
-train = group("Label photos and train models.")
-export = group("Turn trained models into a bundle.")
+app = group("Label photos and train models.")
 
 Labels = Annotated[Path, typer.Argument(help="A CSV table of boxes, or a folder in the YOLO layout.", exists=True)]
 PhotoRoot = Annotated[
@@ -19,13 +18,12 @@ PhotoRoot = Annotated[
     ),
 ]
 Work = Annotated[Path, typer.Option(metavar="DIR", help="For stored features and checkpoints; a run resumes from it.")]
-OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
 OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.", dir_okay=False)]
 Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the training views.")]
 Faces = Annotated[bool, typer.Option("--faces", help="Ape faces, in place of animals, people and vehicles.")]
 
 
-@train.command()
+@app.command()
 def prelabel(
     folder: Annotated[Path, typer.Argument(help="Photos without boxes.", exists=True, file_okay=False)],
     out: OutFile,
@@ -49,7 +47,7 @@ def prelabel(
     say(f"Wrote model-labelled boxes. Look at them with: panthoot train sheets {out} --out DIR")
 
 
-@train.command()
+@app.command()
 def sheets(labels: Labels, out: OutFolder, photos: PhotoRoot = None) -> None:
     """Draw labelled photos on contact sheets."""
     from panthoot_training.detection.labels import read_labels
@@ -58,7 +56,7 @@ def sheets(labels: Labels, out: OutFolder, photos: PhotoRoot = None) -> None:
     say(f"Wrote {len(write_sheets(read_labels(labels, photos), out))} sheet(s) to {out}")
 
 
-@train.command()
+@app.command()
 def detector(
     labels: Annotated[
         list[Path], typer.Argument(help="CSV tables of boxes, or folders in the YOLO layout.", exists=True)
@@ -81,7 +79,7 @@ def detector(
     say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
 
 
-@train.command()
+@app.command()
 def adapter(
     folder: Annotated[Path, typer.Argument(help="Head crops, as FOLDER/<individual>/*.jpg in order of recording.")],
     out: OutFile,
@@ -93,7 +91,7 @@ def adapter(
     say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
 
 
-@train.command()
+@app.command()
 def starter(
     data: Annotated[Path, typer.Argument(help="The sources that docs/models.md lists.", exists=True, file_okay=False)],
     out: OutFolder,
@@ -104,24 +102,3 @@ def starter(
 
     build_starter(data, work, out)
     say(f"Wrote the starter's files to {out}")
-
-
-@export.command()
-def bundle(
-    out: OutFolder,
-    name: Annotated[str, typer.Option(help="The bundle's name, which HQ records with every label.")],
-    version: Annotated[str, typer.Option()] = "1",
-    detector: Annotated[Path | None, typer.Option(exists=True, help="From `train detector`.")] = None,
-    face_detector: Annotated[Path | None, typer.Option(exists=True, help="From `train detector --faces`.")] = None,
-    face_embedder: Annotated[Path | None, typer.Option(exists=True, help="From `train adapter`.")] = None,
-) -> None:
-    """Export a whole bundle. What is not given is taken from the starter, whose licence then applies."""
-    from panthoot_core.bundle import Bundle
-    from panthoot_core.starter import PACKAGED
-    from panthoot_export.assemble import Checkpoints, export_bundle
-
-    given = {"detector": detector, "face_detector": face_detector, "face_embedder": face_embedder}
-    checkpoints = Checkpoints.under(PACKAGED)._replace(**{role: path for role, path in given.items() if path})
-    licence = "unspecified" if all(given.values()) else Bundle.read(PACKAGED).manifest.licence
-    export_bundle(out, checkpoints, name, version, licence)
-    say(f"Wrote the bundle. Use it with --bundle {out}")

@@ -1,0 +1,47 @@
+"""Analysing media again, as a higher revision that replaces the earlier one at HQ."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from panthoot_agent.analysis import Analysis
+from panthoot_agent.inbox import Signature
+from panthoot_agent.intake import content_hash
+from panthoot_agent.ledger import Analysed, Ledger
+from panthoot_agent.reports import messages_for
+from panthoot_core.media.files import printable
+from panthoot_core.progress import progress
+
+log = logging.getLogger(__name__)
+
+OUTCOMES = ("reprocessed", "missing", "failed")
+
+
+def reprocess(ledger: Ledger, due: list[Analysed], analyse: Callable[[Path], Analysis]) -> dict[str, int]:
+    """Media that is gone, or can no longer be read, keeps its earlier report. Gives the count of each outcome."""
+    outcomes = Counter(_again(ledger, each, analyse) for each in progress(due, "Reprocessing"))
+    return {outcome: outcomes[outcome] for outcome in OUTCOMES}
+
+
+def _again(ledger: Ledger, earlier: Analysed, analyse: Callable[[Path], Analysis]) -> str:
+    for path in earlier.paths:
+        try:
+            signature = Signature.of(path)
+            if signature is None or content_hash(path, signature.size) != earlier.media:
+                continue
+        except OSError:
+            continue
+        try:
+            analysis = analyse(path)
+        except Exception:
+            log.exception("%s: analysis failed; its earlier report stands", printable(path))
+            return "failed"
+        if Signature.of(path) != signature or (analysis.findings.status == "unreadable" != earlier.status):
+            log.warning("%s: cannot be read as before; its earlier report stands", printable(path))
+            return "failed"
+        relative = PurePosixPath(earlier.reported_path or path.name)
+        messages = messages_for(analysis, earlier.media, relative, revision=earlier.revision + 1)
+        ledger.record(path, signature, earlier.media, messages)
+        return "reprocessed"
+    return "missing"

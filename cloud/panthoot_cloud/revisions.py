@@ -1,0 +1,127 @@
+"""Replacing a file's sightings with those of a later analysis, without losing what people decided about them.
+
+An earlier sighting that a later one covers keeps its row, and so its id in the log of actions, and takes the later
+one's findings. One that none covers goes, unless a person has judged it.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import inspect
+from sqlalchemy.orm import Session
+
+from panthoot_cloud.species.relabelling import follow_label
+from panthoot_cloud.store.tables import Face, Sighting
+from panthoot_core.boxes import iou
+
+SAME_THING_IOU = 0.3
+
+NEAR_SECONDS = 1.0
+"""Two analyses look at different frames, so a path counts as reaching this far past its ends."""
+
+_A_PERSONS = {"label", "lineage", "corrected_by", "stage", "stage_score"}
+_FINDINGS = {column.key for column in inspect(Sighting).column_attrs} - _A_PERSONS - {"id", "media_id"}
+
+
+def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighting]) -> list[Sighting]:
+    """The sightings that the file has from now on. The later ones must not be in the session."""
+    heirs: dict[Sighting, list[Sighting]] = {new: [] for new in later}
+    left = []
+    # Two fragments of one animal can become one sighting, unless people said different things of them.
+    for old in sorted(earlier, key=lambda old: (not _is_judged(old), -len(old.boxes))):
+        willing = [new for new in later if not heirs[new] or _can_join(old, heirs[new])]
+        if heir := _best_cover(old, willing):
+            heirs[heir].append(old)
+        else:
+            left.append(old)
+
+    for old in earlier:
+        old.track = -old.id
+    session.flush()  # frees the track numbers
+    kept = [_inherit(session, olds, new) if olds else new for new, olds in heirs.items()]
+    for old in left:
+        for face in old.faces:
+            face.reported_as = None
+        if _is_judged(old):
+            kept.append(old)
+        else:
+            _remove(session, old)
+    return kept
+
+
+def _inherit(session: Session, olds: list[Sighting], new: Sighting) -> Sighting:
+    row, *fragments = sorted(olds, key=lambda old: not old.corrected_by)
+    old_faces = sorted((face for old in olds for face in old.faces), key=lambda face: face.face_track)
+    new_faces, new.faces = list(new.faces), []
+    judged = [face for face in old_faces if _face_is_judged(face)]
+    for face in judged:
+        # It keeps the picture and vectors that the person saw. The new face track over it adds only its boxes.
+        face.reported_as = None
+        if twin := _best_cover(face, new_faces):
+            face.reported_as, face.boxes, face.scene = twin.reported_as, twin.boxes, twin.scene
+            new_faces.remove(twin)
+
+    own = [face for face in judged if face.face_track == 0 and face.verdict == "confirmed"]
+    others = sorted(
+        (face for face in (*judged, *new_faces) if face not in own),
+        key=lambda face: (face.reported_as is None, face.reported_as),
+    )
+    for face in set(old_faces) - set(judged):
+        session.delete(face)
+    for fragment in fragments:
+        fragment.faces = []
+    row.faces = [*own, *others]
+    for place, face in enumerate(row.faces):
+        face.face_track = place
+    for fragment in fragments:
+        session.delete(fragment)
+
+    for name in _FINDINGS if row.corrected_by else _FINDINGS | _A_PERSONS:
+        setattr(row, name, getattr(new, name))
+    follow_label(session, row)
+    return row
+
+
+def _remove(session: Session, sighting: Sighting) -> None:
+    for face in sighting.faces:
+        session.delete(face)
+    session.delete(sighting)
+
+
+def _can_join(old: Sighting, others: list[Sighting]) -> bool:
+    together = [old, *others]
+    labels = {each.label for each in together if each.corrected_by}
+    individuals = {face.individual_id for each in together for face in each.faces[:1] if face.individual_id}
+    side_by_side = any(_times(old) & _times(other) for other in others)
+    return len(labels) <= 1 and len(individuals) <= 1 and not side_by_side
+
+
+def _times(sighting: Sighting) -> set[float]:
+    return {t for t, *_ in sighting.boxes}
+
+
+def _is_judged(sighting: Sighting) -> bool:
+    return bool(sighting.corrected_by) or any(map(_face_is_judged, sighting.faces))
+
+
+def _face_is_judged(face: Face) -> bool:
+    return face.verdict is not None or bool(face.rejected)
+
+
+def _best_cover(old: Sighting | Face, candidates: Sequence[Any]) -> Any:  # noqa: ANN401  (of the candidates' type)
+    overlaps = [_overlap(old.boxes, candidate.boxes) for candidate in candidates]
+    best = max(range(len(candidates)), key=lambda index: overlaps[index], default=None)
+    return None if best is None or overlaps[best] == 0 else candidates[best]
+
+
+def _overlap(old: list[Any], new: list[Any]) -> float:
+    """The IoUs of the old boxes with the new path, summed over the time that they share; 0 unless they agree there."""
+    path = np.array(new, np.float32)
+    shared = [row for row in old if path[0, 0] - NEAR_SECONDS <= row[0] <= path[-1, 0] + NEAR_SECONDS]
+    if not shared:
+        return 0.0
+    rows = np.array(shared[:: len(shared) // 100 + 1], np.float32)
+    there = np.stack([np.interp(rows[:, 0], path[:, 0], path[:, column]) for column in range(1, 5)], axis=1)
+    mean = float(iou(rows[:, 1:5], there.astype(np.float32)).diagonal().mean())
+    return mean * len(shared) if mean >= SAME_THING_IOU else 0.0

@@ -1,0 +1,39 @@
+"""Compiled engines on disk. Any of them can be built again, so a failure to store one is no error."""
+
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from panthoot_core.durable import write_whole
+
+log = logging.getLogger(__name__)
+
+UNUSED_SECONDS = 90 * 86_400
+"""Storing an engine removes those that have not been loaded for this long."""
+
+
+@dataclass(frozen=True)
+class EngineCache:
+    folder: Path | None = None
+
+    def find(self, name: str) -> Path | None:
+        if self.folder is None or not (path := self.folder / name).is_file():
+            return None
+        try:
+            path.touch()
+        except OSError as error:
+            log.debug("Cannot mark %s as used: %s", path, error)
+        return path
+
+    def store(self, name: str, content: bytes) -> None:
+        if self.folder is None:
+            return
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for path in self.folder.iterdir():
+                if path.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                    path.unlink()
+            write_whole(self.folder / name, content)
+        except OSError as error:
+            log.warning("Cannot keep an engine in %s (%s); it will be built again", self.folder, error.strerror)

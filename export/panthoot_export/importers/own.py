@@ -1,0 +1,52 @@
+"""This project's checkpoints, from `panthoot train`."""
+
+from panthoot_core.boxes import Size
+from panthoot_core.errors import PanthootError
+from panthoot_export import adapter, backbones
+from panthoot_export.head import DetectorNetwork, load_head
+from panthoot_export.importers import existing
+from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, SourceFile, detector_fields
+
+DETECTOR_STRETCH = 1.25
+"""Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
+
+
+def detector(named: str, size: Size | None) -> Source:
+    return _head(named, size, "detector", ("animal", "person", "vehicle"))
+
+
+def face_detector(named: str, size: Size | None) -> Source:
+    return _head(named, size, "face_detector", ("face",))
+
+
+def face_embedder(named: str, _size: Size | None) -> Source:
+    trained, settings = adapter.load_adapter(path := existing(named))
+    return Source(
+        adapter.FaceEmbedder(trained),
+        adapter.SIZE,
+        "an adapter on DINOv2-S",
+        UNSTATED,
+        {**settings.model_dump(exclude={"dimensions"}), "max_stretch": CROP_STRETCH},
+        {"vit.": _dinov2(), "adapter.": SourceFile("face_embedder.safetensors", path)},
+    )
+
+
+def _head(named: str, size: Size | None, role: str, kinds: tuple[str, ...]) -> Source:
+    head, settings = load_head(path := existing(named))
+    if settings.kinds != kinds:
+        raise PanthootError(f"{path} finds {', '.join(settings.kinds)}, but its role needs {', '.join(kinds)}.")
+    size = size or settings.size
+    if any(side % backbones.PATCH for side in size):
+        raise PanthootError(f"Both sides of this detector's input must be multiples of {backbones.PATCH}.")
+    return Source(
+        DetectorNetwork(head, size),
+        size,
+        "a head on DINOv2-S",
+        UNSTATED,
+        detector_fields(kinds, settings.start_score, DETECTOR_STRETCH),
+        {"backbone.vit.": _dinov2(), "head.": SourceFile(f"{role}.safetensors", path)},
+    )
+
+
+def _dinov2() -> SourceFile:
+    return SourceFile("dinov2.safetensors", backbones.weights_path(backbones.DINOV2), backbones.DINOV2)

@@ -1,0 +1,89 @@
+"""A model that is ready to export, wherever it came from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from panthoot_core.boxes import Size
+from panthoot_core.bundle import HubFile
+from panthoot_core.errors import PanthootError
+from panthoot_export.graphs import trace
+
+UNSTATED = "unstated"
+
+CROP_STRETCH = 3.0
+ANY_STRETCH = 1000.0
+
+KEEP_SHARE = 0.5
+"""A detection with this share of the starting score can continue a track."""
+
+UNMEASURED_COSINES = {"different_below": -1.0, "same_above": 1.01, "group_above": 0.95}
+"""Until someone measures them, an embedder splits no track, and names nobody before the gallery can calibrate."""
+
+
+class SourceFile(NamedTuple):
+    name: str
+    """In the bundle."""
+    path: Path
+    hub: HubFile | None = None
+
+
+@dataclass(frozen=True)
+class Names:
+    """The text tower that goes with a species embedder."""
+
+    module: nn.Module
+    """From int32 tokens to unit vectors."""
+    tokeniser: SourceFile | bytes
+    tokens: int
+    padding: int
+    original: Callable[[list[str]], Tensor]
+    """The source library's own unit vectors for some texts."""
+
+
+@dataclass(frozen=True)
+class Source:
+    module: nn.Module
+    """From uint8 RGB of shape (batch, height, width, 3) to its role's output."""
+    size: Size
+    description: str
+    licence: str
+    fields: Mapping[str, Any]
+    """Those of its role's entry in the manifest that exporting cannot find out."""
+    weights: Mapping[str, SourceFile] = field(default_factory=dict)
+    """Safetensors files that the graph reads, by the prefix that their names have in the module. Else it gets one."""
+    names: Names | None = None
+    tracer: Callable[[nn.Module, Size], onnx.ModelProto] = trace
+
+
+def detector_fields(kinds: tuple[str, ...], start_score: float, max_stretch: float) -> dict[str, Any]:
+    scores = {"start_score": start_score, "keep_score": start_score * KEEP_SHARE}
+    return {"kinds": kinds, "max_stretch": max_stretch, **scores}
+
+
+def as_guesses(centred: Tensor, scores: Tensor, size: Size) -> Tensor:
+    """A detector's output, from boxes given by their centres and sides in pixels."""
+    centres, sides = (centred / centred.new_tensor([*size, *size])).split(2, dim=2)  # type: ignore[no-untyped-call]
+    return torch.cat([centres - sides / 2, sides, scores], dim=2)
+
+
+def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], where: object) -> None:
+    """A lenient load would leave part of the model random, in silence."""
+    own = module.state_dict()
+    faults = {
+        "lacks": own.keys() - weights.keys(),
+        "has the unknown": weights.keys() - own.keys(),
+        "has another shape for": {key for key in own.keys() & weights.keys() if own[key].shape != weights[key].shape},
+    }
+    if named := [f"{fault} {_some(keys)}" for fault, keys in faults.items() if keys]:
+        raise PanthootError(f"{where} does not fit the model: it {'; it '.join(named)}.")
+    module.load_state_dict(weights)
+
+
+def _some(keys: set[str], shown: int = 5) -> str:
+    return ", ".join(sorted(keys)[:shown]) + (f" and {len(keys) - shown} more" if len(keys) > shown else "")
