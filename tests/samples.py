@@ -12,7 +12,7 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.species.detections import Labelled
 from panthoot_core import vectors
 from panthoot_core.boxes import Box
-from panthoot_core.messages import FaceCrop, FaceTrack, Findings, Observation, PictureMessage, Report, Track
+from panthoot_core.messages import FaceTrack, Findings, Observation, PictureMessage, Report, Track
 from panthoot_core.pictures import to_jpeg
 from panthoot_core.species.site_list import shipped_taxa
 from panthoot_core.species.taxonomy import ANIMAL, GREAT_APE, Guess
@@ -30,8 +30,7 @@ def media_id(number):
 
 def ape(vector, times=(0.0,), label="chimpanzee", pixels=120):
     boxes = tuple(Observation(t, BOX, 0.75) for t in times)
-    crop = FaceCrop(t=times[0], quality=0.75, pixels=pixels, vector=vectors.pack(np.array(vector, np.float32)))
-    face = FaceTrack(boxes=boxes, crops=(crop,))
+    face = FaceTrack(boxes=boxes, quality=0.75, pixels=pixels, vector=vectors.pack(np.array(vector, np.float32)))
     lineage = {"chimpanzee": TAXA["ape"].lineage, "gorilla": (*GREAT_APE.lineage, "gorilla")}.get(label, ())
     return Track(
         kind="animal", score=0.75, label=label, lineage=lineage, label_score=0.75, boxes=boxes, face_tracks=(face,)

@@ -12,7 +12,7 @@ import timm
 import torch
 from torch import nn
 
-import panthoot_core  # noqa: F401  (switches ultralytics' telemetry off)
+import panthoot_export.importers.ultralytics  # noqa: F401  (imports it with its side effects undone)
 from panthoot_core.engines.parity import reference_input
 
 

@@ -12,8 +12,8 @@ from servers import Mosquitto, eventually, running
 from sqlalchemy import select
 
 from panthoot_agent import uplink
-from panthoot_agent.inbox import Signature
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
+from panthoot_agent.scanner import Signature
 from panthoot_agent.station import run_station
 from panthoot_cloud import consumer, status
 from panthoot_cloud.broker import embedded_broker

@@ -8,50 +8,52 @@ from pathlib import Path
 
 import av
 
+from panthoot_agent.analysis import Analysis, Pace
 from panthoot_core.boxes import WHOLE_FRAME, Box
 from panthoot_core.media import Frame, open_media
-from panthoot_core.messages import Findings
-from panthoot_core.pictures import cut, outline
+from panthoot_core.pictures import outline
 
 MAX_SIDE = 1280
 
 _MILLISECOND = Fraction(1, 1000)
 
 
-def write_annotated(path: Path, findings: Findings, interval: float, folder: Path) -> Path:
+def write_annotated(path: Path, analysis: Analysis, pace: Pace, folder: Path) -> Path:
     """A JPEG for a photo and an MP4 for a clip, under a name that nothing in the folder has."""
     folder.mkdir(parents=True, exist_ok=True)
-    suffix = ".mp4" if findings.duration else ".jpg"
+    suffix = ".mp4" if analysis.findings.duration else ".jpg"
     names = (folder / f"{path.stem}.tracks{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
     target = next(name for name in names if not name.exists())
-    frames = _drawn(path, findings, interval)
-    if findings.duration:
-        _write_clip(frames, target, interval)
+    frames = _drawn(path, analysis, pace.frame_seconds)
+    if analysis.findings.duration:
+        _write_clip(frames, target, pace.frame_seconds)
     else:
         next(frames).picture.save(target, quality=90)
     return target
 
 
-def _drawn(path: Path, findings: Findings, interval: float) -> Iterator[Frame]:
+def _drawn(path: Path, analysis: Analysis, interval: float) -> Iterator[Frame]:
     marks: dict[float, list[tuple[Box, str, str]]] = defaultdict(list)
-    for number, track in enumerate(findings.tracks, 1):
+    for number, track in enumerate(analysis.findings.tracks, 1):
         for t, box, score in track.boxes:
             marks[t].append((box, track.kind, f"{number} {track.label} {score:.2f}"))
         for t, box, score in (box for face in track.face_tracks for box in face.boxes):
             marks[t].append((box, "face", f"{number} face {score:.2f}"))
     with open_media(path, interval) as media:
-        for t, picture in media.frames:
-            drawn = cut(picture, WHOLE_FRAME, MAX_SIDE)
-            for mark in marks[t]:
+        looks = set(analysis.looks)
+        for frame in (frame for frame in media.frames if frame.t in looks):
+            drawn = frame.cut(WHOLE_FRAME, MAX_SIDE)
+            for mark in marks[frame.t]:
                 outline(drawn, *mark)
-            yield Frame(t, drawn)
+            yield Frame.of(frame.t, drawn)
 
 
 def _write_clip(frames: Iterator[Frame], target: Path, interval: float) -> None:
     with av.open(target, "w") as container:
         stream = container.add_stream("h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"})
         stream.cctx.time_base = _MILLISECOND
-        for number, (t, picture) in enumerate(frames):
+        for number, drawn in enumerate(frames):
+            t, picture = drawn.t, drawn.picture
             if number == 0:  # H.264 needs even sides
                 stream.cctx.width, stream.cctx.height = (side + side % 2 for side in picture.size)
             frame = av.VideoFrame.from_image(picture)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from watchdog.events import (
     DirCreatedEvent,
@@ -22,6 +22,7 @@ from watchdog.events import (
 )
 from watchdog.observers import Observer
 
+from panthoot_agent.scanner import Scanner, Signature
 from panthoot_core.media.files import find_media, is_media
 
 log = logging.getLogger(__name__)
@@ -33,22 +34,6 @@ EMPTY_SECONDS = 5.0
 """Some uploaders create a file well before they fill it."""
 
 _WATCHED = [FileCreatedEvent, FileModifiedEvent, FileClosedEvent, FileMovedEvent, DirCreatedEvent, DirMovedEvent]
-
-
-class Signature(NamedTuple):
-    """Changes whenever a file does. The change time tells apart two cards' files of one name, size and date."""
-
-    size: int
-    modified_ns: int
-    changed_ns: int
-
-    @classmethod
-    def of(cls, path: Path) -> Self | None:
-        try:
-            status = path.stat()
-        except OSError:
-            return None
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @dataclass
@@ -64,7 +49,7 @@ class Inbox(FileSystemEventHandler):
     def __init__(
         self,
         folder: Path,
-        is_done: Callable[[Path, Signature], bool],
+        is_done: Callable[[Path | str, Signature], bool],
         settle_seconds: float,
         scan_seconds: float,
         clock: Callable[[], float] = time.monotonic,
@@ -76,6 +61,7 @@ class Inbox(FileSystemEventHandler):
         self._clock = clock
         self._events: queue.SimpleQueue[FileSystemEvent] = queue.SimpleQueue()
         self._candidates: dict[Path, _Candidate] = {}
+        self._scanner = Scanner(folder, is_done, clock)
         self._next_scan = clock()
         self._observer = Observer()
 
@@ -124,9 +110,8 @@ class Inbox(FileSystemEventHandler):
         return None
 
     def _scan(self) -> None:
-        for path in find_media(self.folder):
-            if (signature := Signature.of(path)) and not self._is_done(path, signature):
-                self._notice(path)
+        for path in self._scanner.undone():
+            self._notice(path)
         self._next_scan = self._clock() + self._scan_seconds
 
     def _has_settled(self, path: Path) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from panthoot_agent.analysis import Analysis
-from panthoot_agent.inbox import Signature
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import messages_for
+from panthoot_agent.scanner import Signature
 from panthoot_core.media.files import printable
 from panthoot_core.messages import Findings
 

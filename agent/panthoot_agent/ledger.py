@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from panthoot_agent.inbox import Signature
+from panthoot_agent.scanner import Signature
 from panthoot_core.errors import PanthootError
 from panthoot_core.messages import PictureMessage, PictureRequest, Report, message_id
 
@@ -105,7 +105,7 @@ class Ledger:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
-    def has_file(self, path: Path, signature: Signature) -> bool:
+    def has_file(self, path: Path | str, signature: Signature) -> bool:
         with self._transaction() as database:
             query = "SELECT size, modified_ns, changed_ns FROM files WHERE path = ?"
             return bool(database.execute(query, [os.fsencode(path)]).fetchone() == signature)

@@ -1,26 +1,25 @@
 """From a file's analysis to the messages that HQ gets."""
 
-import math
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
+from itertools import combinations
 from pathlib import PurePath
 
+import numpy as np
+
 from panthoot_agent.analysis import Analysis
+from panthoot_core.boxes import Box
 from panthoot_core.media.files import printable
-from panthoot_core.messages import (
-    MAX_BOXES,
-    MAX_MESSAGE_BYTES,
-    MAX_TRACKS,
-    FaceTrack,
-    Findings,
-    PictureMessage,
-    Report,
-    Track,
-)
+from panthoot_core.messages import FaceTrack, Findings, Observation, PictureMessage, Report
 
 FIRST_REVISION = 1
 
-Fields = dict[str, object]
+BODY_BOXES = 12
+FACE_BOXES = 4
+"""Of a path, evenly spread and with both ends. With more, a long clip's ape would not fit in 2.5 KB."""
+
+STEP = 1 / 1024
+"""Boxes and scores are rounded to this, which leaves bytes that compress."""
 
 _CARD_FOLDER = re.compile(r"DCIM|PRIVATE|AVCHD|[1-9]\d\d[0-9A-Z_]{5}", re.IGNORECASE)
 """What cameras create: by the DCF standard, three digits and five more characters, as in 100MEDIA."""
@@ -43,10 +42,8 @@ def messages_for(
         path=printable(relative.as_posix()),
         camera=camera_of(relative),
         replaces=replaces,
-        findings=_with_fewer_boxes(analysis.findings),
+        findings=_with_short_paths(analysis.findings),
     )
-    if len(report.encode()) > MAX_MESSAGE_BYTES:
-        report = report.model_copy(update={"findings": _with_only_the_best(report.findings)})
     return [
         report,
         *(
@@ -57,30 +54,33 @@ def messages_for(
     ]
 
 
-def _with_only_the_best(findings: Findings) -> Findings:
-    """One guess for each animal, and one crop for each face."""
-    return _updated(findings, lambda track: {"top_five": track.top_five[:1]}, lambda face: {"crops": face.crops[:1]})
-
-
-def _with_fewer_boxes(findings: Findings) -> Findings:
-    """Thin every path evenly, keeping its ends, until the report is within its limit."""
-    total = sum(len(track.boxes) + sum(len(face.boxes) for face in track.face_tracks) for track in findings.tracks)
-    if total <= MAX_BOXES:
-        return findings
-    step = math.ceil(total / (MAX_BOXES - 2 * MAX_TRACKS))
-
-    def thinned(part: Track | FaceTrack) -> Fields:
-        return {"boxes": (*part.boxes[:-1:step], part.boxes[-1])}
-
-    return _updated(findings, thinned, thinned)
-
-
-def _updated(
-    findings: Findings, of_track: Callable[[Track], Fields], of_face: Callable[[FaceTrack], Fields]
-) -> Findings:
-    """A copy in which every track and face track has the fields that these give it."""
+def _with_short_paths(findings: Findings) -> Findings:
+    shared = _shared_times([face for track in findings.tracks for face in track.face_tracks])
     tracks = []
     for track in findings.tracks:
-        faces = tuple(face.model_copy(update=of_face(face)) for face in track.face_tracks)
-        tracks.append(track.model_copy(update=of_track(track) | {"face_tracks": faces}))
+        faces = tuple(
+            face.model_copy(update={"boxes": _short(face.boxes, FACE_BOXES, shared[face])})
+            for face in track.face_tracks
+        )
+        tracks.append(track.model_copy(update={"boxes": _short(track.boxes, BODY_BOXES), "face_tracks": faces}))
     return findings.model_copy(update={"tracks": tuple(tracks)})
+
+
+def _shared_times(faces: Sequence[FaceTrack]) -> dict[FaceTrack, set[float]]:
+    """One time for each two faces that were in a frame together, by which HQ knows them for two animals."""
+    times = [{box.t for box in face.boxes} for face in faces]
+    shared: list[set[float]] = [set() for _ in faces]
+    for one, other in combinations(range(len(faces)), 2):
+        if (together := times[one] & times[other]) and not shared[one] & shared[other]:
+            shared[one].add(min(together))
+            shared[other].add(min(together))
+    return dict(zip(faces, shared, strict=True))
+
+
+def _short(path: Sequence[Observation], count: int, times: Collection[float] = ()) -> tuple[Observation, ...]:
+    even = set(np.linspace(0, len(path) - 1, count).round().tolist())
+    return tuple(
+        Observation(t, Box(*(value // STEP * STEP for value in box)), score // STEP * STEP)
+        for index, (t, box, score) in enumerate(path)
+        if index in even or t in times
+    )

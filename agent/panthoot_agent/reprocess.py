@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from panthoot_agent.analysis import Analysis
-from panthoot_agent.inbox import Signature
 from panthoot_agent.intake import content_hash
 from panthoot_agent.ledger import Analysed, Ledger
 from panthoot_agent.reports import messages_for
+from panthoot_agent.scanner import Signature
 from panthoot_core.media.files import printable
 from panthoot_core.progress import progress
 

@@ -6,7 +6,7 @@ import threading
 from functools import partial
 from pathlib import Path
 
-from panthoot_agent.analysis import Analysis, analyse
+from panthoot_agent.analysis import Analysis, Pace, analyse
 from panthoot_agent.heartbeat import beat
 from panthoot_agent.inbox import Inbox
 from panthoot_agent.intake import Intake, InterruptedAnalysisError
@@ -75,12 +75,12 @@ class _Worker:
                 stop.wait(30)
 
     def _take_files(self, stop: threading.Event) -> None:
-        def check_stop(_: object) -> None:
+        def check_stop() -> None:
             if stop.is_set():
                 raise InterruptedAnalysisError
 
         def analyse_file(path: Path) -> Analysis:
-            return analyse(path, self.models, self._settings.sample_seconds, on_frame=check_stop)
+            return analyse(path, self.models, Pace.of(self._settings), on_frame=check_stop)
 
         for path, signature in self._inbox.complete_files():
             self._follow_selection()

@@ -72,7 +72,7 @@ def reprocess(
 ) -> None:
     """Analyse earlier media again with the present bundle. The station, running or when next started, sends it."""
     from panthoot_agent import reprocess as again
-    from panthoot_agent.analysis import analyse
+    from panthoot_agent.analysis import Pace, analyse
     from panthoot_agent.ledger import Ledger
     from panthoot_core.errors import PanthootError
     from panthoot_core.running import exclusive
@@ -83,5 +83,5 @@ def reprocess(
             raise PanthootError(f"The station in {settings.data} has analysed nothing in {folder}.")
         models = load_models(settings)
         due = ledger.analysed(folder, not_by=None if everything else models.name)
-        counts = again.reprocess(ledger, due, lambda path: analyse(path, models, settings.sample_seconds))
+        counts = again.reprocess(ledger, due, lambda path: analyse(path, models, Pace.of(settings)))
     print_counts(counts, as_json)

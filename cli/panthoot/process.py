@@ -33,7 +33,7 @@ def process(
     config: Config = None,
 ) -> None:
     """Analyse files once, without a broker or a database."""
-    from panthoot_agent.analysis import analyse
+    from panthoot_agent.analysis import Pace, analyse
     from panthoot_agent.annotation import write_annotated
     from panthoot_core.media.files import expand, printable
     from panthoot_core.progress import progress
@@ -41,15 +41,16 @@ def process(
     settings = load_settings(config, species_list=species_list, bundle=bundle)
     files, models = expand(paths), load_models(settings)
     table = new_table("file", "taken", "label", "score", "seconds", "faces", "problem")
+    pace = Pace.of(settings)
     for path in progress(files, "Analysing"):
-        findings = analyse(path, models, settings.sample_seconds).findings
+        findings = (analysis := analyse(path, models, pace)).findings
         if as_json:
             print_json(_record(printable(path), findings))
         else:
             for row in _rows(printable(path), findings):
                 table.add_row(*row)
         if annotate and findings.status != "unreadable":
-            write_annotated(path, findings, settings.sample_seconds, annotate)
+            write_annotated(path, analysis, pace, annotate)
     if not as_json:
         print_table(table)
 

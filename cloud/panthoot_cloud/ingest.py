@@ -2,7 +2,6 @@
 
 import io
 
-import numpy as np
 from PIL import Image
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -10,7 +9,6 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.revisions import revise
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Sighting, Space
-from panthoot_core import vectors
 from panthoot_core.messages import BadMessageError, FaceTrack, Observation, PictureMessage, Report, message_id
 from panthoot_core.species.taxonomy import Taxon, ape_species
 
@@ -81,9 +79,9 @@ def _sighting(session: Session, station: str, report: Report, number: int) -> Si
             scene=report.media,
             boxes=_rows(face.boxes),
             encounter=encounter,
-            pixels=max(crop.pixels for crop in face.crops),
+            pixels=face.pixels,
             species=ape_species(Taxon(track.label, track.lineage)),
-            embeddings=[_pooled(session, face, str(findings.face_space))],
+            embeddings=[_embedding(session, face, str(findings.face_space))],
         )
         for place, face in enumerate(track.face_tracks)
     ]
@@ -98,10 +96,9 @@ def _sighting(session: Session, station: str, report: Report, number: int) -> Si
     )
 
 
-def _pooled(session: Session, face: FaceTrack, space: str) -> Embedding:
-    register_space(session, space, len(face.crops[0].vector))
-    crops = np.stack([vectors.unpack(crop.vector) for crop in face.crops])
-    return Embedding(space=space, vector=vectors.pack(vectors.pool(crops, [crop.quality for crop in face.crops])))
+def _embedding(session: Session, face: FaceTrack, space: str) -> Embedding:
+    register_space(session, space, len(face.vector))
+    return Embedding(space=space, vector=face.vector)
 
 
 def _attach(media: Media, station: str, picture: PictureMessage) -> None:

@@ -93,12 +93,12 @@ def _can_join(old: Sighting, others: list[Sighting]) -> bool:
     together = [old, *others]
     labels = {each.label for each in together if each.corrected_by}
     individuals = {face.individual_id for each in together for face in each.faces[:1] if face.individual_id}
-    side_by_side = any(_times(old) & _times(other) for other in others)
+    side_by_side = any(_overlap_in_time(old, other) for other in others)
     return len(labels) <= 1 and len(individuals) <= 1 and not side_by_side
 
 
-def _times(sighting: Sighting) -> set[float]:
-    return {t for t, *_ in sighting.boxes}
+def _overlap_in_time(one: Sighting, other: Sighting) -> bool:
+    return bool(one.boxes[0][0] <= other.boxes[-1][0] and other.boxes[0][0] <= one.boxes[-1][0])
 
 
 def _is_judged(sighting: Sighting) -> bool:

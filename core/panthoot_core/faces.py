@@ -7,7 +7,7 @@ import numpy as np
 from panthoot_core.boxes import WHOLE_FRAME, Box, Detection, Size, containment
 from panthoot_core.bundle import FaceDetectorEntry
 from panthoot_core.models import Detector
-from panthoot_core.pictures import Picture, cut, to_jpeg
+from panthoot_core.pictures import Picture, cut, to_jpeg_within
 from panthoot_core.suppression import suppress
 
 MIN_BODY_PIXELS = 56
@@ -20,7 +20,7 @@ ZOOM = 1.2
 CROP_PIXELS = 224
 
 STORED_PIXELS = 160
-STORED_QUALITY = 80
+STORED_BYTES = 6500
 """HQ's copy of a face, which a later embedder has to work from. docs/individuals.md gives what it costs."""
 
 WITHIN_BODY = 0.5
@@ -52,16 +52,16 @@ def with_ears(face: Box, size: Size) -> Box:
     return face.squared(size)
 
 
+def head_region(face: Box, size: Size, found_by: FaceDetectorEntry) -> Box:
+    return face.squared(size, found_by.head)
+
+
 def head_crop(picture: Picture, face: Box, found_by: FaceDetectorEntry) -> Picture:
-    return cut(picture, face.squared(picture.size, found_by.head), CROP_PIXELS)
-
-
-def head_pixels(face: Box, size: Size, found_by: FaceDetectorEntry) -> int:
-    return round(face.longer_side(size) * found_by.head)
+    return cut(picture, head_region(face, picture.size, found_by), CROP_PIXELS)
 
 
 def stored_jpeg(crop: Picture) -> bytes:
-    return to_jpeg(cut(crop, WHOLE_FRAME, STORED_PIXELS), STORED_QUALITY)
+    return to_jpeg_within(cut(crop, WHOLE_FRAME, STORED_PIXELS), STORED_BYTES)
 
 
 def _within(face: Box, bodies: Sequence[Box]) -> bool:

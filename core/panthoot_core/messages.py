@@ -1,10 +1,20 @@
 """What stations and HQ say to each other. docs/protocol.md describes every field."""
 
 import hashlib
+import zlib
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import msgpack
-from pydantic import AfterValidator, BaseModel, Field, NaiveDatetime, ValidationError, field_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    NaiveDatetime,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError, summarise
@@ -15,8 +25,9 @@ MAX_MESSAGE_BYTES = 1_900_000
 """Mosquitto disconnects a client whose packet is over 2,000,000 bytes."""
 
 MAX_TRACKS = 1000
-"""Tracks and face tracks in one report together; with MAX_BOXES, a station can keep it under MAX_MESSAGE_BYTES."""
-MAX_BOXES = 8000
+"""Tracks and face tracks in one report together, which keeps it under MAX_MESSAGE_BYTES."""
+
+MAX_INFLATED_BYTES = 4_000_000
 
 MAX_CHUNK_BYTES = 1 << 20
 
@@ -48,6 +59,10 @@ class BadMessageError(PanthootError):
     pass
 
 
+def _packed(fields: object) -> bytes:
+    return bytes(msgpack.packb(fields, use_single_float=True))
+
+
 class _Part(BaseModel, frozen=True, allow_inf_nan=False):
     pass
 
@@ -57,7 +72,10 @@ class Message(_Part, frozen=True):
     """The last level of the topic."""
 
     def encode(self) -> bytes:
-        return bytes(msgpack.packb(self.model_dump(exclude_defaults=True), use_single_float=True))
+        fields = self.model_dump(exclude_defaults=True)
+        if "tracks" in (findings := fields.get("findings", {})):
+            findings["tracks"] = zlib.compress(_packed(findings["tracks"]), 9)
+        return _packed(fields)
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
@@ -77,17 +95,13 @@ class Observation(NamedTuple):
     score: Score
 
 
-class FaceCrop(_Part, frozen=True):
-    t: float
-    quality: Score
-    pixels: Count
-    """Its side in the original frame."""
-    vector: Vector
-
-
 class FaceTrack(_Part, frozen=True):
     boxes: tuple[Observation, ...] = Field(min_length=1)
-    crops: tuple[FaceCrop, ...] = Field(min_length=1, max_length=16)
+    quality: Score
+    pixels: Count
+    """The side of its largest crop in the original frame."""
+    vector: Vector
+    """Pooled from its best crops."""
 
 
 class Track(_Part, frozen=True):
@@ -120,13 +134,27 @@ class Findings(_Part, frozen=True):
     species_space: Name | None = None
     tracks: tuple[Track, ...] = Field((), max_length=MAX_TRACKS)
 
+    @field_validator("tracks", mode="before")
+    @classmethod
+    def _inflated(cls, tracks: object) -> object:
+        if not isinstance(tracks, bytes):
+            return tracks
+        inflater = zlib.decompressobj()
+        try:
+            packed = inflater.decompress(tracks, MAX_INFLATED_BYTES)
+        except zlib.error as error:
+            raise ValueError("is not compressed by zlib") from error
+        if not inflater.eof:
+            raise ValueError(f"is cut short, or inflates to over {MAX_INFLATED_BYTES} bytes")
+        return msgpack.unpackb(packed)
+
     @field_serializer("captured_at", when_used="unless-none")
     def _as_text(self, at: NaiveDatetime) -> str:
         return at.isoformat(timespec="seconds")
 
     @model_validator(mode="after")
     def _names_its_spaces(self) -> Self:
-        faces = {len(crop.vector) for track in self.tracks for face in track.face_tracks for crop in face.crops}
+        faces = {len(face.vector) for track in self.tracks for face in track.face_tracks}
         species = {len(track.species_vector) for track in self.tracks if track.species_vector}
         if (faces and not self.face_space) or (species and not self.species_space) or max(len(faces), len(species)) > 1:
             raise ValueError("embeddings need the name of their space, and one length in it")

@@ -91,7 +91,7 @@ class Models:
         self.face_embedder = Embedder(bundle, manifest.face_embedder, backend)
         self.species_embedder = Embedder(bundle, manifest.species_embedder, backend)
         classifier = manifest.species_classifier
-        self.species_classifier = classifier and Classifier(bundle, classifier, backend)
+        self.species_classifier = Classifier(bundle, classifier, backend) if classifier else None
         self.site = SiteList.named(species_list)
 
     @property

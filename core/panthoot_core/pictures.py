@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from panthoot_core.boxes import WHOLE_FRAME, Box, Size
 
@@ -16,6 +16,8 @@ PADDING = (114, 114, 114)
 
 BLUR_CELLS = 6
 """A blurred region keeps this many cells of colour along its longer side: posture shows, a face does not."""
+
+JPEG_QUALITIES = (80, 70, 55, 40)
 
 COLOURS = {"animal": "#ffd21f", "person": "#ff4f4f", "vehicle": "#4fb4ff", "face": "#3dff8b"}
 
@@ -38,8 +40,9 @@ def fit(picture: Picture, size: Size, max_stretch: float) -> tuple[Pixels, Box]:
     wider = (picture.width / picture.height) / (size[0] / size[1])
     width = max(1, round(size[0] * min(1.0, wider * max_stretch)))
     height = max(1, round(size[1] * min(1.0, max_stretch / wider)))
-    canvas = Image.new("RGB", size, PADDING)
-    canvas.paste(picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3.0))
+    canvas = picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3.0)
+    if canvas.size != size:
+        canvas = ImageOps.expand(canvas, (0, 0, size[0] - width, size[1] - height), PADDING)
     return np.asarray(canvas), Box(0.0, 0.0, width / size[0], height / size[1])
 
 
@@ -73,3 +76,11 @@ def to_jpeg(picture: Picture, quality: int) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=quality, optimize=True)
     return buffer.getvalue()
+
+
+def to_jpeg_within(picture: Picture, most_bytes: int) -> bytes:
+    """At the best quality that fits, and smaller too if no quality does."""
+    for quality in JPEG_QUALITIES:
+        if len(jpeg := to_jpeg(picture, quality)) <= most_bytes:
+            return jpeg
+    return to_jpeg_within(cut(picture, WHOLE_FRAME, max(picture.size) * 3 // 4), most_bytes)

@@ -1,14 +1,18 @@
 """Long-running work: side by side, stopping together, and once per data folder."""
 
+import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from panthoot_core.errors import PanthootError
+
+Item = TypeVar("Item")
 
 Service = Callable[[threading.Event], None]
 """Works until the event is set."""
@@ -22,6 +26,37 @@ def run_together(stop: threading.Event, *services: Service) -> None:
             future.add_done_callback(lambda _: stop.set())
         for future in running:
             future.result()
+
+
+@contextmanager
+def ahead(items: Iterable[Item], count: int) -> Iterator[Iterator[Item]]:
+    """The same items, made on another thread up to `count` in advance. Leaving waits until that thread has stopped."""
+    made: queue.SimpleQueue[tuple[Item] | None] = queue.SimpleQueue()
+    room, stop = threading.Semaphore(count), threading.Event()
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put((item,))
+                room.acquire()
+                if stop.is_set():
+                    break
+        finally:
+            made.put(None)
+
+    def take() -> Iterator[Item]:
+        while wrapped := made.get():
+            room.release()
+            yield wrapped[0]
+        making.result()
+
+    with ThreadPoolExecutor(1) as thread:
+        making = thread.submit(make)
+        try:
+            yield take()
+        finally:
+            stop.set()
+            room.release()
 
 
 @contextmanager

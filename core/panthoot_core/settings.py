@@ -52,7 +52,9 @@ class Settings(BaseSettings):
     station: str = Field(default_factory=_host_name, pattern=STATION_NAME)
     """This station's name, unique among those of one HQ. The default is the host name."""
     sample_seconds: float = Field(1.0, ge=0.01, le=10)
-    """The time between the detector's looks at a clip. Shorter follows fast animals better, and costs more."""
+    """The time between the detector's looks at an animal that moves. Shorter follows it better, and costs more."""
+    looks: Literal["motion", "steady"] = "motion"
+    """`steady` looks every `sample_seconds`, whatever moves."""
     settle_seconds: float = Field(1.0, ge=0, le=3600)
     """How long a file must stay unchanged to count as complete."""
     scan_seconds: float = Field(30.0, ge=0.1, le=86_400)

@@ -22,12 +22,15 @@ from panthoot_core.pictures import Pixels
 MOVED_LOUDNESS = 0.6
 """SmoothQuant's alpha."""
 
+HEADROOM = 2.0
+"""The range over that of the average picture. Taking in every picture's extremes would round the rest too coarsely."""
+
 MIN_WEIGHTS = 8192
 """A smaller product gains nothing, and the last layers of a head are where rounding shows."""
 
 
 class _Range(NamedTuple):
-    """For each channel."""
+    """For each channel: the mean, over the pictures, of its lowest and highest value."""
 
     low: Floats
     high: Floats
@@ -59,7 +62,7 @@ class _Rewrite:
         node = self._node
         (low, high), weight = ranges[node.input[0]], weights[node.input[1]]
         if node.op_type == "Conv":
-            node.input[0] = self._rounded(node.input[0], np.maximum(-low, high).max())
+            node.input[0] = self._rounded(node.input[0], HEADROOM * np.maximum(-low, high).max())
             node.input[1] = self._rounded(node.input[1], np.abs(weight).max(axis=(1, 2, 3)), axis=0)
             return [*self._nodes, node]
 
@@ -68,13 +71,16 @@ class _Rewrite:
             matrix, weight = self._add("Transpose", matrix), weight.T
         reach, loudness = ((high - low) / 2).clip(min=1e-4), np.abs(weight).max(axis=1).clip(min=1e-4)
         moved = (reach**MOVED_LOUDNESS / loudness ** (1 - MOVED_LOUDNESS)).clip(1e-2, 1e3).astype(np.float16)
-        centres, divisors = self._constant(((high + low) / 2).astype(np.float16)[None]), self._constant(moved)
+        peak = HEADROOM * (reach / moved).max()
+        step = moved * peak / 127  # zero stays exact, as most values after a GELU are near it
+        centres = self._constant((np.rint((high + low) / 2 / step) * step).astype(np.float16)[None])
+        divisors = self._constant(moved)
 
         quiet = self._add("Div", self._add("Sub", values, centres), divisors)
         loud = self._add("Mul", matrix, self._add("Transpose", self._add("Unsqueeze", divisors, self._axis())))
         product = self._add(
             "MatMul",
-            self._rounded(quiet, (reach / moved).max()),
+            self._rounded(quiet, peak),
             self._rounded(loud, np.abs(weight * moved[:, None]).max(axis=0), axis=1),
         )
         offset = self._add("Squeeze", self._add("MatMul", centres, matrix), self._axis())
@@ -133,7 +139,7 @@ def _ranges(
         for name, axis in channel_axes.items():
             rows = np.moveaxis(values[name], axis, -1).reshape(-1, values[name].shape[axis])
             extremes[name].append((rows.min(axis=0), rows.max(axis=0)))
-    return {name: _Range(np.min(each, axis=0)[0], np.max(each, axis=0)[1]) for name, each in extremes.items()}
+    return {name: _Range(*np.mean(each, axis=0)) for name, each in extremes.items()}
 
 
 def _evaluate(

@@ -1,13 +1,19 @@
+import os
+from pathlib import Path
+
 import pytest
 from servers import eventually
 
+from panthoot_agent import scanner
 from panthoot_agent.inbox import EMPTY_SECONDS, Inbox
 
 
 class Watched:
     def __init__(self, folder, scan_seconds):
         self.now, self.done = 0.0, {}
-        self.inbox = Inbox(folder, lambda path, seen: self.done.get(path) == seen, 1, scan_seconds, lambda: self.now)
+        self.inbox = Inbox(
+            folder, lambda path, seen: self.done.get(Path(path)) == seen, 1, scan_seconds, lambda: self.now
+        )
 
     def after(self, seconds):
         self.now += seconds
@@ -45,6 +51,21 @@ def test_a_file_that_vanishes_is_forgotten(tmp_path, scanned):
     scanned.after(0)
     (tmp_path / "a.jpg").unlink()
     assert (scanned.after(2), scanned.inbox.waiting) == ([], 0)
+
+
+def test_a_scan_passes_over_settled_folders_but_misses_nothing_for_long(tmp_path, scanned, monkeypatch):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / f"{name}.jpg").write_bytes(b"x")
+        os.utime(tmp_path / name, (0, 0))
+    assert [scanned.after(0), scanned.after(1), scanned.after(0)] == [[], ["a.jpg", "b.jpg"], []]
+    monkeypatch.setattr(scanner, "THOROUGH_SHARE", 1e-12)
+    scanned.after(1000)
+
+    (tmp_path / "a" / "a.jpg").write_bytes(b"rewritten")
+    (tmp_path / "b" / "c.jpg").write_bytes(b"x")
+    assert [scanned.after(1), scanned.after(1)] == [[], ["c.jpg"]]
+    assert [scanned.after(1e12), scanned.after(1)] == [[], ["a.jpg"]]
 
 
 def test_events_find_a_folder_moved_in_and_a_renamed_upload_without_a_scan(tmp_path):

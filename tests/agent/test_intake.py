@@ -6,15 +6,18 @@ from pathlib import PurePath
 import numpy as np
 import pytest
 from painted import paint, painted_models, write_clip
-from samples import ape, media_id, report, sure
+from samples import ape, media_id, report, taxon
 
 from panthoot_agent.analysis import Analysis, analyse
-from panthoot_agent.inbox import Signature
 from panthoot_agent.intake import MAX_ATTEMPTS, Intake
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import camera_of, messages_for
+from panthoot_agent.scanner import Signature
+from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import MAX_BOXES, MAX_TRACKS, PictureRequest, Report
+from panthoot_core.messages import MAX_TRACKS, Observation, PictureRequest, Report
+from panthoot_core.species.taxonomy import Guess
+from panthoot_core.vectors import pack
 
 APE = paint(("ape", (0.3, 0.1, 0.35, 0.85)), ("face", (0.42, 0.13, 0.1, 0.2)))
 
@@ -27,7 +30,7 @@ def ledger(tmp_path):
 
 @pytest.fixture
 def take(tmp_path, ledger):
-    def take_file(name, analyser=lambda path: analyse(path, painted_models(), 1.0)):
+    def take_file(name, analyser=lambda path: analyse(path, painted_models())):
         Intake(tmp_path, ledger, analyser, "painted 1").take(tmp_path / name, Signature.of(tmp_path / name))
 
     return take_file
@@ -118,18 +121,39 @@ def test_the_first_folder_names_the_camera(path, camera):
     assert camera_of(PurePath(path)) == camera
 
 
-def test_a_very_long_track_is_thinned_to_fit_a_message():
-    findings = report(1, ape([1, 0], times=[float(t) for t in range(MAX_BOXES)])).findings
-    (message,) = messages_for(Analysis(findings), media_id(1), PurePath("a.mp4"))
-    (track,) = Report.decode(message.encode()).findings.tracks
-    assert len(track.boxes) + len(track.face_tracks[0].boxes) <= MAX_BOXES
-    assert (track.boxes[0].t, track.boxes[-1].t) == (0, MAX_BOXES - 1)
+def encoded(*tracks):
+    findings = report(1, *tracks, space="0123456789abcdef").findings
+    return messages_for(Analysis(findings), media_id(1), PurePath("ridge/DCIM/100MEDIA/IMG_0001.MP4"))[0].encode()
+
+
+def full_ape(seed, times):
+    """With the starter's sizes of vector, and nothing in it that would compress better than in the field."""
+    random = np.random.default_rng(seed)
+    track = ape(random.normal(size=1024), times)
+    paths = [tuple(Observation(t, Box(*random.random(4)), random.random()) for t in times) for _ in range(2)]
+    names = ("chimpanzee", "gorilla", "bonobo", "mandrill", "black-and-white colobus")
+    fields = {
+        "boxes": paths[0],
+        "face_tracks": (track.face_tracks[0].model_copy(update={"boxes": paths[1]}),),
+        "species_vector": pack(random.normal(size=512)),
+        "top_five": tuple(Guess(taxon(name), random.random()) for name in names),
+    }
+    return track.model_copy(update=fields)
+
+
+def test_a_blank_and_an_ape_of_a_long_clip_stay_within_their_bytes():
+    payload = encoded(full_ape(0, [1.04 * t for t in range(600)]))
+    (track,) = Report.decode(payload).findings.tracks
+    assert len(encoded()) <= 400
+    assert len(payload) <= 2500
+    assert (track.boxes[0].t, track.boxes[-1].t) == pytest.approx((0, 1.04 * 599))
+
+
+def test_two_faces_that_shared_one_frame_still_do_after_thinning():
+    tracks = Report.decode(encoded(full_ape(0, range(100)), full_ape(1, [0.5, 37, 200]))).findings.tracks
+    assert set.intersection(*({box.t for box in track.face_tracks[0].boxes} for track in tracks)) == {37}
 
 
 def test_the_busiest_clip_still_fits_in_one_message():
-    track = ape(np.ones(1024))
-    face = track.face_tracks[0].model_copy(update={"crops": track.face_tracks[0].crops * 3})
-    labelled = {"species_vector": b"\1" * 768, "top_five": tuple(sure("lion").top_five * 5), "face_tracks": (face,)}
-    findings = report(1, *[track.model_copy(update=labelled)] * (MAX_TRACKS // 2)).findings
-    (message,) = messages_for(Analysis(findings), "0" * 64, PurePath("a.mp4"))
-    assert len(Report.decode(message.encode()).findings.tracks) == MAX_TRACKS // 2
+    tracks = [full_ape(seed, range(seed, seed + 20)) for seed in range(MAX_TRACKS // 2)]
+    assert len(Report.decode(encoded(*tracks)).findings.tracks) == MAX_TRACKS // 2

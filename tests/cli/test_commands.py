@@ -48,8 +48,8 @@ def test_process_prints_a_table_and_draws_without_overwriting(command, tmp_path)
     table = command("process", tmp_path / "in", "--annotate", tmp_path / "out")
     assert (table.count("[bold]1.jpg"), table.count("nothing seen")) == (2, 3)
     assert len(list((tmp_path / "out").iterdir())) == 3
-    with open_media(tmp_path / "out" / "2.tracks.mp4", 1) as media:
-        assert [frame.t for frame in media.frames] == [0, 1]
+    with open_media(tmp_path / "out" / "2.tracks.mp4", 0.01) as media:
+        assert [frame.t for frame in media.frames] == [0, 0.5]
 
 
 def test_identify_ranks_candidates_and_explains_a_bad_photo(command, named_faces, tmp_path):

@@ -1,3 +1,4 @@
+import zlib
 from contextlib import suppress
 
 import msgpack
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from samples import ape, other, report
 
 from panthoot_core import vectors
-from panthoot_core.messages import MAX_MESSAGE_BYTES, BadMessageError, Report
+from panthoot_core.messages import MAX_INFLATED_BYTES, MAX_MESSAGE_BYTES, BadMessageError, Report
 
 SAMPLE = report(1, ape([1, 2, 3], times=(0.0, 1.5)), other("person", "person"))
 
@@ -37,6 +38,13 @@ def test_a_damaged_report_is_refused_or_is_still_a_valid_one(place, damage):
 def test_a_refusal_names_its_cause(payload, cause):
     with pytest.raises(BadMessageError, match=cause):
         Report.decode(payload)
+
+
+def test_tracks_that_inflate_without_end_are_refused():
+    fields = SAMPLE.model_dump()
+    fields["findings"]["tracks"] = zlib.compress(bytes(10 * MAX_INFLATED_BYTES))
+    with pytest.raises(BadMessageError, match="inflates to over"):
+        Report.decode(msgpack.packb(fields))
 
 
 def test_embeddings_must_name_their_space():

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from panthoot_core import vectors
-from panthoot_core.boxes import Floats
+from panthoot_core.boxes import Box, Floats, iou
 from panthoot_core.bundle import EmbedderEntry
 from panthoot_core.faces import CROP_PIXELS
-from panthoot_core.messages import FaceCrop, FaceTrack, Observation
+from panthoot_core.messages import FaceTrack, Observation
 from panthoot_core.models import Embedder
-from panthoot_core.pictures import Picture
+from panthoot_core.pictures import Picture, blur
 
 CROPS_PER_TRACK = 3
+
+PERSON_MARGIN = 1.2
+"""People are blurred beyond their box, which may miss the top of a head."""
 
 
 @dataclass
@@ -24,16 +27,26 @@ class Crop:
     pixels: int
     picture: Picture
     """For the embedder."""
-    shown: Picture
-    """For HQ, with any person blurred."""
+    region: Box
+    people: Sequence[Box]
+    """Where it and they are in the frame."""
     tight: Picture | None = None
     """For a classifier, which was trained on bare boxes."""
     vector: Floats | None = None
+
+    def shown(self) -> Picture:
+        """For HQ, with any person blurred."""
+        hidden = [box.scaled(PERSON_MARGIN) for box in self.people]
+        return blur(self.picture, [box.relative_to(self.region) for box in hidden if iou([box], [self.region])])
 
 
 def crop_quality(score: float, pixels: int) -> float:
     """From 0 to 1: how sure the detector is, and how much of an embedder's input it fills without enlarging."""
     return score * math.sqrt(min(1.0, pixels / CROP_PIXELS))
+
+
+def is_among_best(crops: list[Crop], quality: float) -> bool:
+    return len(crops) < CROPS_PER_TRACK or quality > crops[-1].quality
 
 
 def keep_best(crops: list[Crop], crop: Crop) -> list[Crop]:
@@ -67,9 +80,11 @@ def face_tracks(
 
     nearest = np.abs(np.subtract.outer([box.t for box in boxes], [crop.t for crop in crops])).argmin(axis=1)
     for part in parts:
-        own_boxes = [box for box, index in zip(boxes, nearest, strict=True) if index in part]
-        own_crops = [
-            FaceCrop(t=crops[i].t, quality=crops[i].quality, pixels=crops[i].pixels, vector=vectors.pack(embedded[i]))
-            for i in part
-        ]
-        yield FaceTrack(boxes=tuple(own_boxes), crops=tuple(own_crops)), crops[part[0]]
+        qualities = [crops[index].quality for index in part]
+        face_track = FaceTrack(
+            boxes=tuple(box for box, index in zip(boxes, nearest, strict=True) if index in part),
+            quality=sum(qualities) / CROPS_PER_TRACK,
+            pixels=max(crops[index].pixels for index in part),
+            vector=vectors.pack(vectors.pool(embedded[part], qualities)),
+        )
+        yield face_track, crops[part[0]]

@@ -34,6 +34,11 @@ class BoxFilter:
         """The deviation of the centre's x, in box widths."""
         return math.sqrt(self._covariance[0, 0, 0]) / float(self._scale[0])
 
+    @property
+    def speed(self) -> float:
+        """In its own sizes a second."""
+        return math.hypot(*(self._mean[:2, 1] / self._scale[:2]))
+
     def predict(self, seconds: float) -> None:
         fade = math.exp(-seconds / SPEED_MEMORY_SECONDS)
         motion = np.array([[1.0, SPEED_MEMORY_SECONDS * (1 - fade)], [0.0, fade]])

@@ -38,6 +38,6 @@ def own_face_first(face_tracks: Sequence[FaceTrack]) -> tuple[FaceTrack, ...]:
 
     def rank(face_track: FaceTrack) -> tuple[bool, float]:
         carried = any(box.area < largest[t] for t, box, _ in face_track.boxes)
-        return carried, -sum(crop.quality for crop in face_track.crops)
+        return carried, -face_track.quality
 
     return tuple(sorted(face_tracks, key=rank))

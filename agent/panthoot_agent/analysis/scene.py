@@ -1,31 +1,45 @@
 """The bodies and faces of one clip, followed from frame to frame."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from panthoot_agent.analysis.crops import Crop, crop_quality, embed, face_tracks, keep_best, vectors_of
+from panthoot_agent.analysis import zoom
+from panthoot_agent.analysis.crops import (
+    CROPS_PER_TRACK,
+    Crop,
+    crop_quality,
+    embed,
+    face_tracks,
+    is_among_best,
+    keep_best,
+    vectors_of,
+)
 from panthoot_agent.analysis.labelling import Looks, label_of, looks_of, top_five_of
 from panthoot_agent.analysis.ownership import own_face_first, owners
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core import vectors
-from panthoot_core.boxes import Size
-from panthoot_core.faces import MIN_BODY_PIXELS, find_faces, head_crop, head_pixels, stored_jpeg, with_ears
+from panthoot_core.boxes import Box, Size
+from panthoot_core.faces import CROP_PIXELS, MIN_BODY_PIXELS, ZOOM, find_faces, head_region, stored_jpeg, with_ears
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, blur, cut, to_jpeg
-from panthoot_core.species.crops import body_crop
+from panthoot_core.pictures import blur, cut, to_jpeg_within
+from panthoot_core.species.crops import BODY_PIXELS, body_region
 from panthoot_core.species.taxonomy import Guess, Taxon
 
-PERSON_MARGIN = 1.2
-"""People are blurred beyond their box, which may miss the top of a head."""
-
-JPEG_QUALITY = 75
+BODY_JPEG_BYTES = 5500
+"""With its face's and its report, an ape stays under 15 KB."""
 
 SCORED_BOXES = 3
 """A track's score is the mean of its best few detections."""
+
+ENOUGH_FACES = 8
+FACE_CHECK_SECONDS = 3.0
+"""An ape whose face has been found this often is searched only now and then, for a better crop or an infant."""
 
 
 @dataclass
@@ -37,6 +51,11 @@ class Followed:
     face_jpegs: list[bytes]
 
 
+class Sight(NamedTuple):
+    found_new: bool
+    zoomed: bool
+
+
 @dataclass
 class _Body:
     crops: list[Crop] = field(default_factory=list)
@@ -44,6 +63,7 @@ class _Body:
     top_five: list[Guess] = field(default_factory=list)
     vector: bytes | None = None
     jpeg: bytes = b""
+    faces_seen: int = 0
     faces: dict[FaceTrack, bytes] = field(default_factory=dict)
 
     @property
@@ -65,40 +85,57 @@ class Scene:
     """Holds pictures of open tracks only: an ended track is embedded at once and shrinks to a few kilobytes."""
 
     def __init__(self, models: Models) -> None:
+        self.looks: list[float] = []
         self._models = models
         self._body_tracker = ByteTracker(models.detector.entry.start_score)
         self._face_tracker = ByteTracker(models.face_detector.entry.start_score)
         self._bodies: dict[Tracklet, _Body] = defaultdict(_Body)
         self._faces: dict[Tracklet, _Face] = defaultdict(_Face)
         self._ended_faces = 0
+        self._next_face_check = 0.0
         self._size = (1, 1)
 
     @property
     def track_count(self) -> int:
         return len(self._bodies) + len(self._faces) + self._ended_faces
 
-    def look(self, frame: Frame) -> None:
-        (t, picture), self._size = frame, frame.picture.size
-        (detections,) = self._models.detector.detect([picture])
-        bodies = self._body_tracker.update(t, detections)
+    @property
+    def places(self) -> list[Box]:
+        """Where each open track was last seen."""
+        return [track.last.box for track in self._body_tracker.open]
+
+    @property
+    def is_curious(self) -> bool:
+        """Whether a track is on the move, has only just been missed, or still lacks crops."""
+        return any(
+            len(track.boxes) < (ENOUGH_FACES if self._bodies[track].is_ape else CROPS_PER_TRACK) or track.is_travelling
+            if track.missed_since is None
+            else track.missed_since == self.looks[-1] and len(track.boxes) >= CROPS_PER_TRACK
+            for track in self._body_tracker.open
+        )
+
+    def look(self, frame: Frame, spots: Sequence[Box] = (), *, thorough: bool = False) -> Sight:
+        """`spots` are small changes, worth a zoom. A thorough look searches every ape for faces, and never zooms."""
+        self.looks.append(frame.t)
+        self._size, detector = frame.size, self._models.detector
+        (detections,) = detector.detect([frame.showing(max(detector.entry.size))])
+        followed = [track.last.box for track in self._body_tracker.open if track.missed_since is None]
+        suspects = [] if thorough else zoom.unexplained(spots, followed, detections, detector.entry)
+        if suspects:
+            detections = zoom.with_zoom(frame, detector, detections, suspects)
+        bodies = self._body_tracker.update(frame.t, detections)
 
         # Someone too faint to start a track is still someone to hide.
         animals = [track for track in bodies.seen if track.kind == "animal"]
         people = {d.box for d in detections if d.kind == "person"} - {track.last.box for track in animals}
         people |= {track.last.box for track in bodies.seen if track.kind == "person"}
-        private = blur(picture, [box.scaled(PERSON_MARGIN) for box in people]) if people else picture
         for track in bodies.seen:
-            self._keep_body(track, picture, private)
-
-        apes = self._likely_apes(animals, picture.size)
-        found = find_faces(picture, [ape.last.box for ape in apes], list(people), self._models.face_detector)
-        faces = self._face_tracker.update(t, found)
-        whose = owners([track.last.box for track in faces.seen], [ape.last.box for ape in apes])
-        for track, owner in zip(faces.seen, whose, strict=True):
-            self._keep_face(track, apes[owner], picture, private)
+            self._keep_body(track, frame, list(people))
+        ended_faces = self._follow_faces(frame, self._likely_apes(animals, frame.size), list(people), thorough)
 
         self._close_bodies(bodies.ended)
-        self._close_faces(faces.ended)
+        self._close_faces(ended_faces)
+        return Sight(found_new=any(len(track.boxes) == 1 for track in bodies.seen), zoomed=bool(suspects))
 
     def finish(self) -> list[Followed]:
         """Every track, in order of appearance."""
@@ -106,24 +143,44 @@ class Scene:
         self._close_faces(self._face_tracker.finish())
         return [_followed(tracklet, body, self._models) for tracklet, body in self._bodies.items()]
 
-    def _keep_body(self, track: Tracklet, picture: Picture, private: Picture) -> None:
-        t, box, score = track.last
-        body, pixels = self._bodies[track], round(box.longer_side(picture.size))
-        crop = Crop(t, crop_quality(score, pixels), pixels, body_crop(picture, box), body_crop(private, box))
-        if classifier := self._models.species_classifier:
-            crop.tight = cut(picture, box, max(classifier.entry.size))
-        body.crops = keep_best(body.crops, crop)
+    def _follow_faces(self, frame: Frame, apes: list[Tracklet], people: list[Box], thorough: bool) -> list[Tracklet]:
+        """Gives the face tracks that have ended."""
+        if thorough or frame.t >= self._next_face_check - 1e-6:
+            self._next_face_check = frame.t + FACE_CHECK_SECONDS
+            searched = apes
+        else:
+            searched = [ape for ape in apes if self._bodies[ape].faces_seen < ENOUGH_FACES]
+        detector, boxes, found = self._models.face_detector, [ape.last.box for ape in searched], []
+        if boxes:
+            smallest = min(box.squared(frame.size, ZOOM).longer_side(frame.size) for box in boxes)
+            picture = frame.showing(CROP_PIXELS * max(frame.size) / smallest, max(detector.entry.size))
+            found = find_faces(picture, boxes, people, detector)
+        faces = self._face_tracker.update(frame.t, found)
+        whose = owners([track.last.box for track in faces.seen], [ape.last.box for ape in apes])
+        for track, owner in zip(faces.seen, whose, strict=True):
+            self._keep_face(track, apes[owner], frame, people)
+        return faces.ended
 
-    def _keep_face(self, track: Tracklet, owner: Tracklet, picture: Picture, private: Picture) -> None:
+    def _keep_body(self, track: Tracklet, frame: Frame, people: list[Box]) -> None:
         t, box, score = track.last
-        face = self._faces[track]
+        body, pixels = self._bodies[track], round(box.longer_side(frame.size))
+        if is_among_best(body.crops, quality := crop_quality(score, pixels)):
+            region = body_region(box, frame.size)
+            # Half of CLIP's input tells a species, and saves decoding most large photos a second time.
+            picture = frame.showing(BODY_PIXELS / 2 * max(frame.size) / region.longer_side(frame.size))
+            crop = Crop(t, quality, pixels, cut(picture, region, BODY_PIXELS), region, people)
+            if classifier := self._models.species_classifier:
+                crop.tight = frame.cut(box, max(classifier.entry.size))
+            body.crops = keep_best(body.crops, crop)
+
+    def _keep_face(self, track: Tracklet, owner: Tracklet, frame: Frame, people: list[Box]) -> None:
+        t, box, score = track.last
+        face, region = self._faces[track], head_region(box, frame.size, self._models.face_detector.entry)
         face.owners[owner] += 1
-        entry = self._models.face_detector.entry
-        pixels = head_pixels(box, picture.size, entry)
-        crop = Crop(
-            t, crop_quality(score, pixels), pixels, head_crop(picture, box, entry), head_crop(private, box, entry)
-        )
-        face.crops = keep_best(face.crops, crop)
+        self._bodies[owner].faces_seen += 1
+        pixels = round(region.longer_side(frame.size))
+        if is_among_best(face.crops, quality := crop_quality(score, pixels)):
+            face.crops = keep_best(face.crops, Crop(t, quality, pixels, frame.cut(region, CROP_PIXELS), region, people))
 
     def _likely_apes(self, animals: list[Tracklet], size: Size) -> list[Tracklet]:
         """An animal is judged when first large enough to show a face, and again as its looks double."""
@@ -148,8 +205,8 @@ class Scene:
         for track in bodies:
             body = self._bodies[track]
             hidden = track.kind == "person" or (body.looks is not None and body.looks.may_be_human)
-            shown = body.crops[0].shown
-            body.jpeg, body.crops = to_jpeg(blur(shown) if hidden else shown, JPEG_QUALITY), []
+            shown = body.crops[0].shown()
+            body.jpeg, body.crops = to_jpeg_within(blur(shown) if hidden else shown, BODY_JPEG_BYTES), []
 
     def _close_faces(self, ended: list[Tracklet]) -> None:
         faces = [(track, self._faces.pop(track)) for track in ended]
@@ -161,7 +218,7 @@ class Scene:
         for track, face in of_apes:
             boxes = [seen._replace(box=with_ears(seen.box, self._size)) for seen in track.boxes]
             for face_track, best in face_tracks(boxes, face.crops, embedder.entry.different_below):
-                self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown)
+                self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown())
                 self._ended_faces += 1
 
 

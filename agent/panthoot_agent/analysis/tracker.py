@@ -11,8 +11,8 @@ from panthoot_agent.analysis.kalman import BoxFilter
 from panthoot_core.boxes import Detection, Floats, iou
 from panthoot_core.messages import Observation
 
-LOST_SECONDS = 4.0
-"""How long a track waits unseen: long enough for an animal to pass behind a tree."""
+LOST_SECONDS = 3.5
+"""How long a track waits after a look first missed it: long enough for an animal to pass behind a tree."""
 
 # The overlap that a pair needs in each stage.
 STRONG_OVERLAP = 0.2
@@ -21,6 +21,9 @@ BUFFERED_OVERLAP = 0.1
 
 OTHER_KIND_OVERLAP = 0.5
 """A detector that calls an ape a person for one frame still draws nearly the same box."""
+
+TRAVELLING_SPEED = 0.25
+"""In its own sizes a second."""
 
 MAX_BUFFER = 2.0
 """In box sizes, each way."""
@@ -32,6 +35,7 @@ class Tracklet:
     def __init__(self, t: float, detection: Detection) -> None:
         self.filter = BoxFilter(detection.box)
         self.boxes = [Observation(t, detection.box, detection.score)]
+        self.missed_since: float | None = None
         self._votes: dict[str, float] = defaultdict(float, {detection.kind: detection.score})
 
     @property
@@ -42,9 +46,14 @@ class Tracklet:
     def last(self) -> Observation:
         return self.boxes[-1]
 
+    @property
+    def is_travelling(self) -> bool:
+        return self.filter.speed > TRAVELLING_SPEED
+
     def extend(self, t: float, detection: Detection) -> None:
         self.filter.update(detection.box)
         self.boxes.append(Observation(t, detection.box, detection.score))
+        self.missed_since = None
         self._votes[detection.kind] += detection.score
 
 
@@ -62,28 +71,29 @@ class ByteTracker:
 
     def __init__(self, start_score: float, lost_seconds: float = LOST_SECONDS) -> None:
         self._start_score = start_score
-        self._lost_seconds = lost_seconds
-        self._open: list[Tracklet] = []
+        self._patience = lost_seconds
+        self.open: list[Tracklet] = []
         self._t = 0.0
 
     def update(self, t: float, detections: Sequence[Detection]) -> Step:
-        # A track that the previous look saw stays open, however long ago that was.
-        ended = [track for track in self._open if track.last.t < min(self._t, t - self._lost_seconds)]
-        self._open = [track for track in self._open if track not in ended]
-        for track in self._open:
+        ended = [each for each in self.open if each.missed_since is not None and t - each.missed_since > self._patience]
+        self.open = [track for track in self.open if track not in ended]
+        for track in self.open:
             track.filter.predict(t - self._t)
         self._t = t
 
         strong = [detection for detection in detections if detection.score >= self._start_score]
         weak = [detection for detection in detections if detection.score < self._start_score]
-        waiting, strong = self._associate(self._open, strong, _overlap(self._open, strong), STRONG_OVERLAP)
+        waiting, strong = self._associate(self.open, strong, _overlap(self.open, strong), STRONG_OVERLAP)
         waiting, _ = self._associate(waiting, weak, _overlap(waiting, weak), WEAK_OVERLAP)
-        _, strong = self._associate(waiting, strong, _buffered_overlap(waiting, strong), BUFFERED_OVERLAP)
-        self._open += [Tracklet(t, detection) for detection in strong]
-        return Step([track for track in self._open if track.last.t == t], ended)
+        waiting, strong = self._associate(waiting, strong, _buffered_overlap(waiting, strong), BUFFERED_OVERLAP)
+        for track in waiting:
+            track.missed_since = t if track.missed_since is None else track.missed_since
+        self.open += [Tracklet(t, detection) for detection in strong]
+        return Step([track for track in self.open if track.last.t == t], ended)
 
     def finish(self) -> list[Tracklet]:
-        ended, self._open = self._open, []
+        ended, self.open = self.open, []
         return ended
 
     def _associate(

@@ -7,12 +7,12 @@ from pathlib import Path
 from panthoot_cloud.individuals.changes import CatalogueError
 from panthoot_core.boxes import WHOLE_FRAME, Box, Floats
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import find_faces, head_crop, head_pixels, stored_jpeg
+from panthoot_core.faces import CROP_PIXELS, find_faces, head_region, stored_jpeg
 from panthoot_core.media import UnreadableError
 from panthoot_core.media.files import printable
 from panthoot_core.media.photo import open_photo
 from panthoot_core.models import Models
-from panthoot_core.pictures import Picture
+from panthoot_core.pictures import Picture, cut
 from panthoot_core.species.taxonomy import APE_TAXA
 
 MAIN_FACE_LEAD = 2.0
@@ -42,14 +42,17 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
         raise NoPortraitError(str(error)) from error
     if media.damage:
         raise NoPortraitError(media.damage)
-    ((_, picture),) = media.frames
-    face = None if is_crop else _main_face(picture, models)
-    crop = head_crop(picture, face, models.face_detector.entry) if face else picture
+    picture = next(iter(media.frames)).picture
+    if is_crop:
+        region, crop = WHOLE_FRAME, picture
+    else:
+        region = head_region(_main_face(picture, models), picture.size, models.face_detector.entry)
+        crop = cut(picture, region, CROP_PIXELS)
     return Portrait(
         source=printable(path),
         digest=hashlib.sha256(path.read_bytes()).hexdigest(),
         encounter="" if media.captured.guessed else str(media.captured.at.date()),
-        pixels=head_pixels(face, picture.size, models.face_detector.entry) if face else max(picture.size),
+        pixels=round(region.longer_side(picture.size)),
         jpeg=stored_jpeg(crop),
         space=models.face_embedder.entry.fingerprint,
         vector=models.face_embedder.embed([crop])[0],

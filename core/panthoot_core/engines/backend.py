@@ -9,7 +9,7 @@ from typing import Literal
 
 from panthoot_core.bundle import Bundle, ModelEntry, Precision
 from panthoot_core.engines import Arithmetic, Engine, EngineError, GpuError
-from panthoot_core.engines.cache import EngineCache
+from panthoot_core.engines.cache import NO_CACHE, EngineCache
 from panthoot_core.engines.gpu import Gpu, open_gpu
 from panthoot_core.engines.parity import require_parity
 from panthoot_core.engines.tensorrt import TensorRtEngine
@@ -32,13 +32,13 @@ def is_gpu_box() -> bool:
 
 class Backend:
     def __init__(
-        self, arithmetic: Arithmetic = "fastest", device: Device = "auto", cache: EngineCache | None = None
+        self, arithmetic: Arithmetic = "fastest", device: Device = "auto", cache: EngineCache = NO_CACHE
     ) -> None:
         self.problem: str | None = None
         """Why a GPU box runs a model on its CPU."""
         self._arithmetic: Arithmetic = arithmetic
         self._device = device
-        self._cache = cache or EngineCache()
+        self._cache = cache
 
     @cached_property
     def gpu(self) -> Gpu | None:
@@ -72,11 +72,15 @@ class Backend:
     def _on_cpu(self, bundle: Bundle, entry: ModelEntry) -> Iterator[Callable[[], Engine]]:
         from panthoot_core.engines.openvino import OpenVinoEngine  # slow to import
 
-        if self._arithmetic != "fp32":
-            if graph := entry.graphs.get("int8"):
-                yield partial(OpenVinoEngine, bundle.folder / graph, "int8")
-            yield partial(OpenVinoEngine, bundle.folder / entry.graphs["fp32"], "fastest")
-        yield partial(OpenVinoEngine, bundle.folder / entry.graphs["fp32"], "fp32")
+        choices = [
+            (entry.graphs.get("int8"), "int8"),
+            (entry.graphs["fp32"], "fastest"),
+            (entry.graphs["fp32"], "fp32"),
+        ]
+        for graph, precision in choices[-1:] if self._arithmetic == "fp32" else choices:
+            if graph:
+                digest = bundle.manifest.digest(graph, *entry.weights)
+                yield partial(OpenVinoEngine, bundle.folder / graph, precision, digest, self._cache)
 
 
 def _first_faithful(entry: ModelEntry, loaders: Iterator[Callable[[], Engine]]) -> Engine:

@@ -1,7 +1,9 @@
 """Compiled engines on disk. Any of them can be built again, so a failure to store one is no error."""
 
+import hashlib
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +19,9 @@ UNUSED_SECONDS = 90 * 86_400
 class EngineCache:
     folder: Path | None = None
 
-    def find(self, name: str) -> Path | None:
-        if self.folder is None or not (path := self.folder / name).is_file():
+    def find(self, key: object) -> Path | None:
+        """The key holds all that the engine depends on."""
+        if self.folder is None or not (path := self.folder / _name(key)).is_file():
             return None
         try:
             path.touch()
@@ -26,7 +29,7 @@ class EngineCache:
             log.debug("Cannot mark %s as used: %s", path, error)
         return path
 
-    def store(self, name: str, content: bytes) -> None:
+    def store(self, key: object, content: Callable[[], bytes]) -> None:
         if self.folder is None:
             return
         try:
@@ -34,6 +37,13 @@ class EngineCache:
             for path in self.folder.iterdir():
                 if path.stat().st_mtime < time.time() - UNUSED_SECONDS:
                     path.unlink()
-            write_whole(self.folder / name, content)
+            write_whole(self.folder / _name(key), content())
         except OSError as error:
             log.warning("Cannot keep an engine in %s (%s); it will be built again", self.folder, error.strerror)
+
+
+NO_CACHE = EngineCache()
+
+
+def _name(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:32]

@@ -1,5 +1,7 @@
 """The CPU back end."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +10,26 @@ from numpy.typing import NDArray
 
 from panthoot_core.boxes import Floats
 from panthoot_core.engines import EngineError, require_batch
+from panthoot_core.engines.cache import NO_CACHE, EngineCache
 from panthoot_core.pictures import Pixels
 
 
 class OpenVinoEngine:
     device = "OpenVINO on the CPU"
 
-    def __init__(self, graph: Path, precision: str) -> None:
-        """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can."""
-        options = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
-        try:
-            core = openvino.Core()
-            model = core.read_model(graph)
-            # On a CPU a batch is no faster than its pictures in turn, and a fixed shape compiles to better code.
-            shape = model.input().partial_shape
-            shape[0] = 1
-            model.reshape(shape)
-            compiled = core.compile_model(model, "CPU", options)
-        except RuntimeError as error:
-            raise EngineError(f"OpenVINO cannot load {graph}: {error}") from error
+    def __init__(self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE) -> None:
+        """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can. `digest` is for the cache."""
+        core, options = openvino.Core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
+        cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        key = digest, precision, openvino.__version__, cpu, os.environ.get("ONEDNN_MAX_CPU_ISA")
+        compiled = None
+        if cached := cache.find(key):
+            with suppress(RuntimeError, ValueError):  # it is then compiled again
+                self._blob = np.memmap(cached, mode="c")  # the engine goes on reading its weights from this
+                compiled = core.import_model(openvino.Tensor(self._blob, shared_memory=True), "CPU", options)
+        if compiled is None:
+            compiled = _compile(core, graph, options)
+            cache.store(key, lambda: compiled.export_model().getbuffer())
         self._request = compiled.create_infer_request()
         self._input = tuple(compiled.input().shape)[1:], compiled.input().element_type.to_dtype().type
         floats = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
@@ -35,3 +38,15 @@ class OpenVinoEngine:
     def run(self, pixels: Pixels | NDArray[np.int32]) -> Floats:
         require_batch(pixels, *self._input)  # type: ignore[arg-type]
         return np.concatenate([self._request.infer(picture[None])[0] for picture in pixels])
+
+
+def _compile(core: openvino.Core, graph: Path, options: dict[str, str]) -> openvino.CompiledModel:
+    try:
+        model = core.read_model(graph)
+        # On a CPU a batch is no faster than its pictures in turn, and a fixed shape compiles to better code.
+        shape = model.input().partial_shape
+        shape[0] = 1
+        model.reshape(shape)
+        return core.compile_model(model, "CPU", options)
+    except RuntimeError as error:
+        raise EngineError(f"OpenVINO cannot load {graph}: {error}") from error

@@ -1,6 +1,5 @@
 """The GPU back end. TensorRT reports most failures by a return value, and would then hand out the last batch again."""
 
-import hashlib
 import logging
 from pathlib import Path
 from typing import Any
@@ -26,17 +25,16 @@ class TensorRtEngine:
         self.precision = precision
         self._gpu = gpu
         self._picture_shape = size[1], size[0], 3
-        key = hashlib.sha256(repr((digest, self.device, gpu.capability, size, largest_batch(size))).encode())
-        name = f"{key.hexdigest()[:32]}.plan"
+        key = digest, self.device, gpu.capability, size, largest_batch(size)
 
         def load() -> _Execution:
             runtime = gpu.trt.Runtime(gpu.logger)
-            engine = runtime.deserialize_cuda_engine(cached.read_bytes()) if (cached := cache.find(name)) else None
+            engine = runtime.deserialize_cuda_engine(cached.read_bytes()) if (cached := cache.find(key)) else None
             if engine is None:
                 log.info("Building %s for %s; this takes minutes, once", graph.name, gpu.name)
                 plan = build_plan(gpu.trt, gpu.logger, graph, size)
                 engine = _checked(runtime.deserialize_cuda_engine(plan), "load the engine that it built")
-                cache.store(name, plan)
+                cache.store(key, lambda: plan)
             return _Execution(gpu, runtime, engine, (largest_batch(size), size[1], size[0], 3))
 
         self._execution = gpu.keep(self, load)

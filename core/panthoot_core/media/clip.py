@@ -2,22 +2,33 @@
 
 import math
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import av
+import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
+from panthoot_core.boxes import Size
 from panthoot_core.media import capture_time
 from panthoot_core.media.frames import Frame, Media, UnreadableError, require_content, require_sane_size
 from panthoot_core.media.nvdec import nvdec
-from panthoot_core.pictures import Picture
+from panthoot_core.pictures import Picture, Pixels
 
 _CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
 """FFmpeg goes by content, and would otherwise follow a playlist named `.mp4` to other files."""
+
+_TIMED_CONTAINERS = ("mov", "matroska")
+"""These stamp every frame, so times stay right when frames that no other depends on are skipped."""
+
+_JPEG_START = b"\xff\xd8\xff"
 
 _FALLBACK_RATE = 25
 
@@ -39,27 +50,64 @@ def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[
         stream = container.streams.video[0]
         require_sane_size(stream.cctx.width, stream.cctx.height)
         media = Media(capture_time.of_clip(stream.metadata | container.metadata, path))
-        media.frames = _sample(_decode(container, stream, media), interval)
+        media.frames = _sample(_decode(container, stream, _packets(container, stream, interval), media), interval)
         yield media
 
 
 def _sample(frames: Iterator[tuple[float, av.VideoFrame]], interval: float) -> Iterator[Frame]:
     """The first frame of each interval, and the clip's last if the previous look was a while before it."""
-    due, looked = 0.0, 0.0
+    due, looked, converters = 0.0, 0.0, _Converters(VideoReformatter(), defaultdict(VideoReformatter))
     for t, frame in frames:
         if t + 1e-6 >= due:
-            due, looked = (math.floor(t / interval + 1e-6) + 1) * interval, t
-            yield Frame(t, _upright(frame))
+            due, looked = _next_due(t, interval), t
+            yield _ClipFrame(t, frame, converters)
     if t - looked > interval / 2:
-        yield Frame(t, _upright(frame))
+        yield _ClipFrame(t, frame, converters)
 
 
-def _decode(container: InputContainer, stream: VideoStream, media: Media) -> Iterator[tuple[float, av.VideoFrame]]:
+def _next_due(t: float, interval: float) -> float:
+    return (math.floor(t / interval + 1e-6) + 1) * interval
+
+
+def _packets(container: InputContainer, stream: VideoStream, interval: float) -> Iterator[av.Packet[VideoStream]]:
+    """Those that have to be decoded for a frame in each interval."""
+    packets = container.demux(stream)
+    if stream.cctx.name == "mjpeg":
+        return _without_spare_jpegs(packets, interval)
+    stream.cctx.thread_type = "AUTO"
+    if float(stream.guessed_rate or 0) * interval >= 2 and container.format.name.startswith(_TIMED_CONTAINERS):
+        stream.cctx.skip_frame = "NONREF"
+    return packets
+
+
+def _without_spare_jpegs(
+    packets: Iterator[av.Packet[VideoStream]], interval: float
+) -> Iterator[av.Packet[VideoStream]]:
+    """Each stands alone. One that does not start like a JPEG is passed on, for the decoder to judge."""
+    start, due, spared = None, 0.0, None
+    for packet in packets:
+        if packet.pts is None or packet.time_base is None:
+            yield from [spared] if spared else []  # the last frame, before the empty packet that ends a stream
+        else:
+            start = packet.pts if start is None else start
+            t = float((packet.pts - start) * packet.time_base)
+            if memoryview(packet)[:3] == _JPEG_START and not packet.is_corrupt:
+                if due - interval - 1e-6 <= t < due - 1e-6:
+                    spared = packet
+                    continue
+                due = _next_due(t, interval)
+        spared = None
+        yield packet
+
+
+def _decode(
+    container: InputContainer, stream: VideoStream, packets: Iterator[av.Packet[VideoStream]], media: Media
+) -> Iterator[tuple[float, av.VideoFrame]]:
     """Every frame that decodes, at least one, with its time. Notes the duration and any damage in `media`."""
     step = 1 / float(stream.guessed_rate or _FALLBACK_RATE)
     start, t, frames, faults = None, -step, 0, 0
     try:
-        for packet in container.demux(stream):
+        for packet in packets:
             try:
                 decoded = packet.decode()
             except av.FFmpegError:
@@ -93,6 +141,32 @@ def _is_cut_short(container: InputContainer, stream: VideoStream, seconds_read: 
     return promised - seconds_read > _MISSING_SECONDS
 
 
-def _upright(frame: av.VideoFrame) -> Picture:
-    picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
-    return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
+class _Converters(NamedTuple):
+    """Setting one up costs more than using it, so each serves one kind of output for a whole clip."""
+
+    grey: VideoReformatter
+    colour: defaultdict[int, VideoReformatter]
+
+
+class _ClipFrame(Frame):
+    def __init__(self, t: float, frame: av.VideoFrame, converters: _Converters) -> None:
+        self._frame, self._converters, self._turns = frame, converters, round(frame.rotation / 90) % 4
+        # No bound method, which would make a cycle and keep the pixels until the collector next runs.
+        render = partial(_in_colour, frame, converters, self._turns)
+        super().__init__(t, self._turned((frame.width, frame.height)), render)
+
+    def grey(self, size: Size) -> Pixels:
+        small = self._converters.grey.reformat(
+            self._frame, *self._turned(size), "gray", interpolation="AREA", threads=1
+        )
+        return np.rot90(np.asarray(small.to_ndarray(), np.uint8), self._turns)
+
+    def _turned(self, size: Size) -> Size:
+        return (size[1], size[0]) if self._turns % 2 else size
+
+
+def _in_colour(frame: av.VideoFrame, converters: _Converters, turns: int, reduction: int) -> Picture:
+    size = max(frame.width // reduction, 1), max(frame.height // reduction, 1)
+    colour = converters.colour[reduction].reformat(frame, *size, "rgb24", threads=1)
+    picture = Image.fromarray(colour.to_ndarray())
+    return picture.rotate(90 * turns, expand=True) if turns else picture

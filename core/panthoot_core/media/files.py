@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 from panthoot_core.errors import PanthootError
@@ -24,18 +25,30 @@ def is_media(relative: PurePath, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> b
     return relative.suffix.lower() in suffixes and not any(map(is_hidden, relative.parts))
 
 
+def list_folder(folder: str, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> tuple[list[str], list[str]]:
+    """The paths of its folders and of its media files, in name order. One that cannot be read holds nothing."""
+    folders, files = [], []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if is_hidden(entry.name):
+                    continue
+                if entry.is_dir():
+                    folders.append(entry.path)
+                elif entry.name[entry.name.rfind(".") :].lower() in suffixes and entry.is_file():
+                    files.append(entry.path)
+    return sorted(folders), sorted(files)
+
+
 def find_media(folder: Path, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> Iterator[Path]:
     """Every media file under a folder, in name order. Linked folders are followed, each once."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not is_hidden(name))
-        paths = (Path(parent, name) for name in sorted(names) if is_media(PurePath(name), suffixes))
-        yield from filter(Path.is_file, paths)
+    waiting, visited = [str(folder)], set()
+    while waiting:
+        if (real := os.path.realpath(parent := waiting.pop())) not in visited:
+            visited.add(real)
+            folders, files = list_folder(parent, suffixes)
+            waiting += reversed(folders)
+            yield from map(Path, files)
 
 
 def expand(paths: Iterable[Path], suffixes: frozenset[str] = MEDIA_SUFFIXES) -> list[Path]:

@@ -1,35 +1,56 @@
 """Photos, through Pillow."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import capture_time
 from panthoot_core.media.files import printable
-from panthoot_core.media.frames import MAX_PIXELS, Frame, Media, UnreadableError, require_content, require_sane_size
+from panthoot_core.media.frames import (
+    MAX_PIXELS,
+    Frame,
+    Media,
+    UnreadableError,
+    reduction_for,
+    require_content,
+    require_sane_size,
+)
 from panthoot_core.pictures import Picture
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+_JPEGS = ("JPEG", "MPO")
+
+MAX_BYTES = 1_000_000_000
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
 def open_photo(path: Path) -> Media:
+    """A JPEG is decoded at a reduced size, and again from the same bytes if more detail is asked for."""
     require_content(path)
-    try:
-        with path.open("rb") as file:
-            image: Picture = Image.open(file, formats=_FORMATS)
-            require_sane_size(*image.size)
-            captured = capture_time.of_photo(image.getexif(), path)
-            image, damage = _decode(image)
-            picture = _to_rgb(ImageOps.exif_transpose(image))
-    except UnidentifiedImageError as error:
-        raise UnreadableError(f"not a picture in a known format ({', '.join(_FORMATS)})") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UnreadableError(f"damaged picture: {error}") from error
-    return Media(captured, [Frame(0.0, picture)], damage=damage)
+    with _as_unreadable():
+        if (length := path.stat().st_size) > MAX_BYTES:
+            raise UnreadableError(f"{length // 10**6} MB is over the limit of {MAX_BYTES // 10**6} MB for a photo")
+        content = path.read_bytes()
+        image = _open(content)
+        require_sane_size(*(stored := image.size))
+        exif = image.getexif()
+        captured = capture_time.of_photo(exif, path)
+        reduced = reduction_for(stored) if image.format in _JPEGS else 1
+        first, damage = _upright(image, reduced)
+    turned = reduced > 1 and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    size = first.size if reduced == 1 else (stored[1], stored[0]) if turned else stored
+
+    def render(reduction: int) -> Picture:
+        with _as_unreadable():
+            return first if reduction >= reduced else _upright(_open(content), reduction)[0]
+
+    return Media(captured, [Frame(0.0, size, render)], damage=damage)
 
 
 def read_picture(path: Path) -> Picture:
@@ -40,12 +61,34 @@ def read_picture(path: Path) -> Picture:
         raise PanthootError(f"{printable(path)}: {error}") from error
 
 
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise UnreadableError(f"not a picture in a known format ({', '.join(_FORMATS)})") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UnreadableError(f"damaged picture: {error}") from error
+
+
+def _open(content: bytes) -> Picture:
+    return Image.open(io.BytesIO(content), formats=_FORMATS)
+
+
+def _upright(image: Picture, reduction: int) -> tuple[Picture, str | None]:
+    """With what is wrong with it, if anything."""
+    if reduction > 1:
+        image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
+    image, damage = _decode(image)
+    return _to_rgb(ImageOps.exif_transpose(image)), damage
+
+
 def _decode(image: Picture) -> tuple[Picture, str | None]:
     """A camera that loses power leaves a JPEG's first rows.
 
     Pillow's switch for keeping them is process-wide and hides the fault, so it decodes into our buffer instead.
     """
-    if image.format not in ("JPEG", "MPO"):
+    if image.format not in _JPEGS:
         return image, None
     decoded = Image.new(image.mode, image.size)
     image.im, decoded.info = decoded.im, image.info

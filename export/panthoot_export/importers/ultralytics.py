@@ -4,14 +4,19 @@ import math
 from typing import Any
 
 import torch
+from PIL import Image
 from torch import Tensor, nn
 from ultralytics.nn.modules import RTDETRDecoder
 from ultralytics.nn.tasks import load_checkpoint
+from ultralytics.utils import patches
 
 from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
 from panthoot_export.importers import existing
 from panthoot_export.source import ANY_STRETCH, Source, as_guesses, detector_fields
+
+# Importing ultralytics replaces this with a version that tries to install a package whenever a picture is bad.
+Image.open = patches._image_open
 
 LICENCE = "AGPL-3.0"
 

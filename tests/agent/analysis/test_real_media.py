@@ -9,14 +9,11 @@ import pytest
 
 from panthoot_agent.analysis import analyse
 from panthoot_core.boxes import Box, containment, iou
-from panthoot_core.settings import Settings
 
 
 @pytest.fixture(scope="module")
 def tracks(data, models):
-    return cache(
-        lambda name: analyse(data / "clips" / f"{name}.mp4", models, Settings().sample_seconds).findings.tracks
-    )
+    return cache(lambda name: analyse(data / "clips" / f"{name}.mp4", models).findings.tracks)
 
 
 @pytest.fixture(scope="module")
@@ -59,5 +56,5 @@ def test_a_clip_without_apes_yields_no_face(tracks, clip):
 @pytest.mark.parametrize("folder", ["blank", "coyote"])
 def test_photos_of_an_unseen_site_are_told_from_blanks(data, models, folder):
     photos = sorted((data / "photos" / "southwest" / folder).iterdir())
-    found = np.mean([bool(analyse(path, models, 1).findings.tracks) for path in photos])
+    found = np.mean([bool(analyse(path, models).findings.tracks) for path in photos])
     assert found <= 0.1 if folder == "blank" else found >= 0.9

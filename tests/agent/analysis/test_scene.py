@@ -18,23 +18,29 @@ INFANT = ("other ape", (0.35, 0.5, 0.15, 0.35)), ("other face", (0.39, 0.52, 0.0
 def watch(pictures):
     scene = Scene(painted_models())
     for t, picture in enumerate(pictures):
-        scene.look(Frame(float(t), picture))
+        scene.look(Frame.of(float(t), picture))
     return scene.finish()
 
 
 def faces(followed):
     """For each track, the colours of its face tracks."""
     return [
-        [("face", "other face")[vectors.unpack(face.crops[0].vector).argmax()] for face in each.track.face_tracks]
+        [("face", "other face")[vectors.unpack(face.vector).argmax()] for face in each.track.face_tracks]
         for each in followed
     ]
 
 
-def test_an_ape_is_one_track_with_its_face_at_every_look_and_a_few_crops():
+def test_an_ape_is_one_track_with_its_face_at_every_look():
     (ape,) = watch([paint(*MOTHER)] * 6)
     (face,) = ape.track.face_tracks
-    assert (ape.track.label, len(ape.track.boxes), len(face.boxes), len(face.crops)) == ("chimpanzee", 6, 6, 3)
+    assert (ape.track.label, len(ape.track.boxes), len(face.boxes)) == ("chimpanzee", 6, 6)
     assert face_embedder().embed([from_jpeg(ape.face_jpegs[0])]).argmax() == 0
+
+
+def test_a_face_that_is_known_well_is_sought_less_often_but_an_infant_is_still_noticed():
+    (mother,) = watch([paint(*MOTHER)] * 20 + [paint(*MOTHER, INFANT[1])] * 4)
+    assert faces([mother]) == [["face", "other face"]]
+    assert [box.t for box in mother.track.face_tracks[0].boxes] == [*range(8), 9, 12, 15, 18, 21]
 
 
 def test_a_carried_infant_with_a_box_of_its_own_gets_its_face():
@@ -85,7 +91,7 @@ def test_pictures_held_do_not_grow_with_a_clips_length():
     scene, visit, counts = Scene(painted_models()), [paint(*MOTHER)] * 4 + [paint()] * 6, []
     for start in range(0, 40, 10):
         for t, picture in enumerate(visit, start):
-            scene.look(Frame(float(t), picture))
+            scene.look(Frame.of(float(t), picture))
         counts.append(held())
     assert len(scene.finish()) == 4
     assert len(set(counts)) == 1
@@ -95,6 +101,6 @@ def test_a_bundles_classifier_gives_the_top_five_and_the_sites_list_fences_it():
     models = painted_models()
     entry = SimpleNamespace(taxa=(taxon("lion"), taxon("roe deer")), size=(480, 480))
     models.species_classifier = SimpleNamespace(entry=entry, classify=lambda _: np.array([[0.9, 0.1]]))
-    (scene := Scene(models)).look(Frame(0.0, paint(("deer", MOTHER[0][1]))))
+    (scene := Scene(models)).look(Frame.of(0.0, paint(("deer", MOTHER[0][1]))))
     (followed,) = scene.finish()
     assert (followed.track.label, followed.track.top_five[0]) == ("mammal", (taxon("lion"), 0.9))

@@ -57,6 +57,19 @@ def test_an_engine_is_built_again_only_for_another_graph_version_or_gpu_or_when_
     assert [builds(), builds()] == [1, 0]
 
 
+def test_the_cpu_keeps_its_engines_too_and_mends_a_damaged_one(tiny, tmp_path):
+    def output():
+        engine = Backend(device="cpu", cache=EngineCache(tmp_path)).load(tiny, tiny.manifest.face_embedder)
+        return engine.run(THREE_BATCHES[:1]).tolist()
+
+    first = output()
+    (kept,) = tmp_path.iterdir()
+    written = kept.stat().st_ino
+    assert (output(), kept.stat().st_ino) == (first, written)
+    kept.write_text("damaged")
+    assert (output(), kept.stat().st_size > 100) == (first, True)
+
+
 def test_an_fp16_engine_that_gives_other_outputs_gives_way_to_fp32(pretend, tiny):
     pretend().garbling.add("fp16.onnx")
     engine, problem = load(tiny)

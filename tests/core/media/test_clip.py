@@ -30,6 +30,7 @@ def test_a_rotated_clip_is_turned_upright(tmp_path, rotation):
     stored = PICTURE.rotate(-rotation, expand=True)
     _, (frame,) = read(write_clip(tmp_path / "a.mp4", [stored], rotation=rotation))
     assert np.abs(np.asarray(frame.picture, float) - PICTURE).mean() < 3
+    assert np.abs(frame.grey((64, 36)) - np.asarray(PICTURE.convert("L").resize((64, 36)), float)).mean() < 3
 
 
 def test_the_containers_time_is_the_cameras_clock_and_a_converters_is_a_guess(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from painted import paint
 from PIL import ExifTags, Image, ImageOps
 
+from panthoot_core.boxes import Box
 from panthoot_core.media import UnreadableError, read_picture
 from panthoot_core.media.files import find_media
 from panthoot_core.media.photo import open_photo
@@ -29,6 +30,18 @@ def test_a_photo_is_turned_upright(tmp_path, orientation, stored):
     assert difference(read_picture(tmp_path / "a.jpg"), PICTURE) < 2
 
 
+@pytest.mark.parametrize(("orientation", "turn"), [(1, 0), (6, 90)])
+def test_a_large_jpeg_is_decoded_small_and_again_for_detail(tmp_path, orientation, turn):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    (large := PICTURE.resize((4001, 2251))).rotate(turn, expand=True).save(tmp_path / "a.jpg", exif=exif)
+    (frame,) = open_photo(tmp_path / "a.jpg").frames
+    (tmp_path / "a.jpg").unlink()
+    assert (frame.size, frame.showing().size) == (large.size, (1001, 563))
+    assert difference(frame.showing().resize(PICTURE.size), PICTURE) < 2
+    assert frame.cut(Box(0.5, 0.5, 0.1, 0.1), 400).width == 400
+    assert difference(frame.picture, large) < 2
+
+
 def test_cmyk_and_16_bit_photos_look_like_plain_ones(tmp_path):
     PICTURE.convert("CMYK").save(tmp_path / "a.jpg")
     Image.fromarray(np.asarray(PICTURE.convert("L"), np.uint16) * 257).save(tmp_path / "b.png")
@@ -36,11 +49,14 @@ def test_cmyk_and_16_bit_photos_look_like_plain_ones(tmp_path):
     assert difference(read_picture(tmp_path / "b.png"), PICTURE.convert("L").convert("RGB")) < 1
 
 
-def test_a_cut_photo_gives_the_rows_that_exist(tmp_path):
-    PICTURE.save(path := tmp_path / "a.jpg")
+@pytest.mark.parametrize("size", [PICTURE.size, (3840, 2160)])
+def test_a_cut_photo_gives_the_rows_that_exist(tmp_path, size):
+    PICTURE.resize(size).save(path := tmp_path / "a.jpg")
     os.truncate(path, path.stat().st_size * 3 // 4)
     assert "cut short" in open_photo(path).damage
-    assert difference(read_picture(path).crop((0, 0, 640, 100)), PICTURE.crop((0, 0, 640, 100))) < 2
+    assert (
+        difference(read_picture(path).resize(PICTURE.size).crop((0, 0, 640, 100)), PICTURE.crop((0, 0, 640, 100))) < 2
+    )
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"card full", "not a picture"), (None, "cannot open")])

@@ -58,15 +58,14 @@ def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
 
 
 def test_a_sites_own_names_are_encoded_as_clip_does(bundle):
-    import open_clip
     import torch
 
     from panthoot_export.clip import CLIPS
 
     entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]
-    tokens = open_clip.tokenize([prompt.format(name) for name in names for prompt in entry.prompts])
+    texts = [prompt.format(name) for name in names for prompt in entry.prompts]
     with torch.no_grad():
-        means = CLIPS["base"].load().encode_text(tokens, normalize=True).reshape(2, len(entry.prompts), -1).mean(dim=1)
+        means = CLIPS["base"].source().names.original(texts).reshape(2, len(entry.prompts), -1).mean(dim=1)
     expected = torch.nn.functional.normalize(means).numpy()
     for ours in (name_vectors(bundle, names), encode_names(bundle.folder, entry, names)):
         assert ours == pytest.approx(expected, abs=1e-3)

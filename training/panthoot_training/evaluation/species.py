@@ -44,7 +44,7 @@ def first_labels(folder: Path, truths: Sequence[Taxon], models: Models) -> tuple
         )
     labels, vectors, true = [], [], []
     for name, path in progress(photos, "Labelling"):
-        tracks = analyse(path, models, 1).findings.tracks
+        tracks = analyse(path, models).findings.tracks
         if (best := max(tracks, key=lambda track: track.score, default=None)) and best.species_vector:
             labels.append(Labelled(Taxon(best.label, best.lineage), best.label_score, best.top_five))
             vectors.append(unpack(best.species_vector))

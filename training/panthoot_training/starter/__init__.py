@@ -33,8 +33,12 @@ def build_starter(data: Path, work: Path, out: Path) -> None:
 
     sources = {role: replace(read_source(role, str(path)), licence=LICENCE) for role, path in checkpoints.items()}
     with TemporaryDirectory(dir=work) as staging:
+        int8 = {
+            "detector": [photo.path for photo in body_photos(data)],
+            "face_detector": [photo.path for photo in face_photos(data) if photo.path.is_relative_to(data / "apes")],
+        }
         sources["species_embedder"] = CLIPS["base"].source()
-        base = export_bundle(Path(staging, "base"), sources, None, NAME, VERSION)
+        base = export_bundle(Path(staging, "base"), sources, None, NAME, VERSION, int8)
         _package(base, out, out)
         for variant in CLIPS.keys() - {"base"}:
             other = {"species_embedder": CLIPS[variant].source()}
