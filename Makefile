@@ -34,6 +34,6 @@ $(VENV)/base.installed: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[train,yolo,postgres,dev]"
+	$(BIN)/pip install --disable-pip-version-check --editable ".[train,yolo,ray,postgres,dev]"
 	@$(ADD_GPU_EXTRA)
 	@touch $@ $(VENV)/base.installed

@@ -23,8 +23,10 @@ from panthoot_core.messages import Findings
 from panthoot_core.models import Models
 from panthoot_core.pictures import Pixels
 from panthoot_export.clip import CLIPS
-from panthoot_export.importers import read_source
-from panthoot_export.importers import ultralytics  # noqa: F401  (imports it with its side effects undone)
+from panthoot_export.importers import (
+    read_source,
+    ultralytics,  # noqa: F401  (imports it with its side effects undone)
+)
 from panthoot_training.device import DEVICE
 
 EVERY_FRAME = Pace(0.01, steady=True)

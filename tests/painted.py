@@ -103,6 +103,7 @@ def painted_models():
     site = SiteList(tuple(TAXA.values()))
     return SimpleNamespace(
         name="painted 1",
+        bundle=SimpleNamespace(id="painted"),
         detector=PaintDetector({"ape": "animal", "other ape": "animal", "deer": "animal", "person": "person"}),
         face_detector=PaintDetector({"face": "face", "other face": "face"}),
         face_embedder=face_embedder(),

@@ -18,12 +18,14 @@ Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file o
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of the databases.")]
 BundleFolder = Annotated[Path | None, typer.Option("--bundle", metavar="DIR", help="Use this bundle of models.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
+OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.", dir_okay=False)]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The port of HQ's pages (8000).")]
 BrokerUrl = Annotated[str | None, typer.Option("--broker", metavar="URL", help="Such as mqtts://host:8883.")]
 SpeciesList = Annotated[
     str | None,
     typer.Option(metavar="LIST", help="african-forest, african-savanna, north-america, europe, or your own CSV file."),
 ]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Ray cluster.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Crops = Annotated[bool, typer.Option("--crops", help="The photos are already cropped to one head each.")]
 Inbox = Annotated[Path, typer.Argument(help="The folder to watch; made if missing.", file_okay=False)]

@@ -35,13 +35,25 @@ Plot = Annotated[
 
 @app.command()
 def detector(
-    labels: Labels, photos: PhotoRoot = None, as_json: Json = False, bundle: BundleFolder = None, config: Config = None
+    labels: Labels,
+    photos: PhotoRoot = None,
+    misses: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the missed and the false boxes on sheets in this folder.")
+    ] = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
 ) -> None:
     """Compare the detectors' boxes with labelled ones."""
     from panthoot_training.detection.labels import read_labels
+    from panthoot_training.detection.photos import readable
+    from panthoot_training.detection.sheets import write_sheets
     from panthoot_training.evaluation.detection import evaluate_detectors
 
-    figures = evaluate_detectors(read_labels(labels, photos), load_models(load_settings(config, bundle=bundle)))
+    labelled = readable(read_labels(labels, photos))
+    figures, mistakes = evaluate_detectors(labelled, load_models(load_settings(config, bundle=bundle)))
+    if misses:
+        write_sheets(mistakes, misses)
     _show([each._asdict() for each in figures], as_json)
 
 

@@ -7,12 +7,15 @@ from panthoot import agent, evaluate, export, hq, models, train
 from panthoot.common import group
 from panthoot.doctor import doctor
 from panthoot.identify import identify
+from panthoot.mine import mine
 from panthoot.process import process
 from panthoot.reclassify import reclassify
 from panthoot.up import up
 
 EXTRAS = {
-    "train": "matplotlib onnx onnx2torch onnxscript open_clip safetensors timm torch torchvision transformers yolox",
+    "train": "lightly matplotlib onnx onnx2torch onnxscript open_clip safetensors tensorboard timm torch torchvision "
+    "transformers yolox",
+    "ray": "ray",
     "train,yolo": "ultralytics",
 }
 
@@ -21,6 +24,7 @@ app.command()(up)
 app.command()(process)
 app.command()(identify)
 app.command()(reclassify)
+app.command()(mine)
 app.command()(doctor)
 app.add_typer(agent.app, name="agent")
 app.add_typer(hq.app, name="hq")

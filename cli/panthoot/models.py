@@ -12,7 +12,9 @@ from panthoot.common import Config, Data, Json, group, load_settings, new_table,
 from panthoot.export import Int8, NamedFaces, export_models
 
 if TYPE_CHECKING:
+    from panthoot_cloud.store import Store
     from panthoot_core.bundle import Bundle
+    from panthoot_core.models import Models
     from panthoot_core.selection import Selection
     from panthoot_core.settings import Settings
 
@@ -101,6 +103,7 @@ def rollback(data: Data = None, config: Config = None) -> None:
 def publish(
     folder: Annotated[Path | None, typer.Argument(help="By default, the bundle that this machine uses.")] = None,
     stations: Stations = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if its face embedder does worse.")] = False,
     data: Data = None,
     config: Config = None,
 ) -> None:
@@ -113,7 +116,9 @@ def publish(
     with Store.open(settings, create=False) as store:
         models = Selection(settings).current()
         models.compile()
-        Rollouts(store, settings).publish(models.bundle, stations or [], getpass.getuser())
+        rollouts = Rollouts(store, load_settings(config, data=data))
+        _compare_embedders(store, rollouts.selection().current(), models, settings.matcher, force)
+        rollouts.publish(models.bundle, stations or [], getpass.getuser())
     say(f"Published {models.name} to {', '.join(stations or ['all stations'])}. `panthoot hq stations` follows it.")
 
 
@@ -128,6 +133,22 @@ def withdraw(stations: Stations = None, data: Data = None, config: Config = None
         withdrawn = Rollouts(store, settings).withdraw(stations or [])
     titles = ", ".join(dict.fromkeys(rollout.title for rollout in withdrawn))
     say(f"Withdrew {titles} from {', '.join(stations or withdrawn[0].stations or ['all stations'])}.")
+
+
+def _compare_embedders(store: "Store", present: "Models", new: "Models", matcher: str, force: bool) -> None:
+    from panthoot_core.errors import PanthootError
+    from panthoot_training.evaluation.comparison import compare_embedders
+
+    if present.face_embedder.entry.fingerprint == new.face_embedder.entry.fingerprint:
+        return
+    if (found := compare_embedders(store, present.face_embedder, new.face_embedder, matcher)) is None:
+        say("HQ has too few confirmed faces to compare the new face embedder with the present one.")
+        return
+    say(f"First candidate right, on {found.faces} confirmed faces: {found.present:.1%} now, {found.new:.1%} with it.")
+    if found.new < found.present and not force:
+        raise PanthootError(
+            f"{new.name} names HQ's individuals worse than {present.name}. --force publishes it anyway."
+        )
 
 
 def _install_official(

@@ -1,6 +1,7 @@
 """`panthoot process`."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,7 @@ from panthoot.common import (
     BundleFolder,
     Config,
     Json,
+    Ray,
     SpeciesList,
     load_models,
     load_settings,
@@ -28,6 +30,7 @@ def process(
     annotate: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each file's tracks into this folder.")
     ] = None,
+    ray: Ray = None,
     species_list: SpeciesList = None,
     bundle: BundleFolder = None,
     config: Config = None,
@@ -35,6 +38,7 @@ def process(
     """Analyse files once, without a broker or a database."""
     from panthoot_agent.analysis import Pace, analyse
     from panthoot_agent.annotation import write_annotated
+    from panthoot_agent.spread import each_file
     from panthoot_core.media.files import expand, printable
     from panthoot_core.progress import progress
 
@@ -42,8 +46,9 @@ def process(
     files, models = expand(paths), load_models(settings)
     table = new_table("file", "taken", "label", "score", "seconds", "faces", "problem")
     pace = Pace.of(settings)
-    for path in progress(files, "Analysing"):
-        findings = (analysis := analyse(path, models, pace)).findings
+    analyses = each_file(partial(analyse, pace=pace), files, settings, models, ray)
+    for path, analysis in zip(files, progress(analyses, "Analysing", len(files)), strict=True):
+        findings = analysis.findings
         if as_json:
             print_json(_record(printable(path), findings))
         else:

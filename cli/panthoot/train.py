@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from panthoot.common import BundleFolder, OutFolder, group, load_models, load_settings, say
+from panthoot.common import BundleFolder, OutFile, OutFolder, group, load_models, load_settings, say
+from panthoot.embedder import embedder
 
 app = group("Label photos and train models.")
+app.command()(embedder)
 
-Labels = Annotated[Path, typer.Argument(help="A CSV table of boxes, or a folder in the YOLO layout.", exists=True)]
+Labels = Annotated[Path, typer.Argument(help="A CSV table, a COCO file, or a YOLO folder.", exists=True)]
 PhotoRoot = Annotated[
     Path | None,
     typer.Option(
@@ -18,7 +20,6 @@ PhotoRoot = Annotated[
     ),
 ]
 Work = Annotated[Path, typer.Option(metavar="DIR", help="For stored features and checkpoints; a run resumes from it.")]
-OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.", dir_okay=False)]
 Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the training views.")]
 Faces = Annotated[bool, typer.Option("--faces", help="Ape faces, in place of animals, people and vehicles.")]
 
@@ -58,25 +59,37 @@ def sheets(labels: Labels, out: OutFolder, photos: PhotoRoot = None) -> None:
 
 @app.command()
 def detector(
-    labels: Annotated[
-        list[Path], typer.Argument(help="CSV tables of boxes, or folders in the YOLO layout.", exists=True)
-    ],
+    labels: Annotated[list[Path], typer.Argument(help="CSV tables, COCO files, or YOLO folders.", exists=True)],
     out: OutFile,
     work: Work,
     faces: Faces = False,
     views: Annotated[int | None, typer.Option(min=16, help="Augmented views to make; each takes about 1 MB.")] = None,
     epochs: Epochs = None,
     photos: PhotoRoot = None,
+    ultralytics: Annotated[
+        str | None,
+        typer.Option(metavar="START", help="Train an ultralytics model instead: a .pt file, or such as yolo11s.yaml."),
+    ] = None,
+    side: Annotated[int, typer.Option(min=32, help="That model's input, in pixels.")] = 960,
 ) -> None:
-    """Train a detection head on frozen DINOv2 features."""
+    """Train a detection head on frozen DINOv2 features, or an ultralytics model."""
     from panthoot_training.detection.labels import read_labels
     from panthoot_training.detection.recipes import BODIES, FACES
     from panthoot_training.detection.train import train_detector
 
     recipe = FACES if faces else BODIES
-    recipe = replace(recipe, views=views or recipe.views, epochs=epochs or recipe.epochs)
-    train_detector([photo for source in labels for photo in read_labels(source, photos)], recipe, out, work)
-    say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
+    labelled = [photo for source in labels for photo in read_labels(source, photos)]
+    if ultralytics:
+        from panthoot_training.detection.photos import usable
+        from panthoot_training.detection.yolo import train_yolo
+
+        train_yolo(usable(labelled, recipe.kinds), recipe.kinds, ultralytics, side, epochs or 100, out, work)
+    else:
+        train_detector(
+            labelled, replace(recipe, views=views or recipe.views, epochs=epochs or recipe.epochs), out, work
+        )
+    option = f"--{'face-' * faces}detector {'ultralytics:' * bool(ultralytics)}{out}"
+    say(f"Wrote {out}. `panthoot export bundle {option}` puts it into a bundle.")
 
 
 @app.command()

@@ -20,6 +20,7 @@ BLUR_CELLS = 6
 JPEG_QUALITIES = (80, 70, 55, 40)
 
 COLOURS = {"animal": "#ffd21f", "person": "#ff4f4f", "vehicle": "#4fb4ff", "face": "#3dff8b"}
+COLOURS |= {"missed": "#ff3df2", "false": "#3df2ff"}
 
 
 def cut(picture: Picture, box: Box, max_side: int) -> Picture:

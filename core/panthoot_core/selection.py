@@ -47,7 +47,7 @@ class Selection:
 
     def models_of(self, bundle: Bundle) -> Models:
         settings = self._settings
-        backend = Backend(settings.arithmetic, settings.device, EngineCache(settings.engines))
+        backend = Backend(settings.arithmetic, settings.device, EngineCache(settings.engines), settings.threads)
         return Models(bundle, backend, settings.species_list)
 
     def test(self, bundle: Bundle) -> None:

@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     """`cpu` leaves the GPU alone."""
     arithmetic: Literal["fastest", "int8", "fp32"] = "fastest"
     """`fp32` computes in nothing less. `int8` uses a bundle's INT8 graphs on a GPU too, as `fastest` does on a CPU."""
+    threads: int = Field(0, ge=0, le=1024)
+    """How many of the CPU's cores an engine uses; 0 is all."""
     engines: UserPath = user_cache_path("panthoot") / "engines"
     """Where engines are kept once built."""
 

@@ -7,6 +7,11 @@ from pathlib import Path
 from panthoot_core.errors import PanthootError
 
 
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def table_rows(table: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """Each row's place, for errors, and its cells in these columns. The header is the first line that has them all."""
     try:

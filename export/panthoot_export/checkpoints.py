@@ -17,8 +17,17 @@ Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path) -> None:
-    weights = {name: tensor.contiguous() for name, tensor in module.state_dict().items()}
+    weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
     path.write_bytes(save(weights, {"panthoot": settings.model_dump_json()}))
+
+
+def settings_in(path: Path) -> str:
+    """As JSON; empty if it is no checkpoint of this project."""
+    try:
+        with safe_open(path, "pt") as file:
+            return str((file.metadata() or {}).get("panthoot", ""))
+    except SafetensorError:
+        return ""
 
 
 def load_checkpoint(
@@ -26,8 +35,7 @@ def load_checkpoint(
 ) -> tuple[Module, Settings]:
     """`command` is the one that writes such files, for the error."""
     try:
-        with safe_open(path, "pt") as file:
-            settings = kind.model_validate_json((file.metadata() or {}).get("panthoot", ""))
+        settings = kind.model_validate_json(settings_in(path))
         module = build(settings)
         load_strictly(module, load_file(path), path)
     except (SafetensorError, ValidationError) as error:

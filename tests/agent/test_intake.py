@@ -131,7 +131,7 @@ def full_ape(seed, times):
     random = np.random.default_rng(seed)
     track = ape(random.normal(size=1024), times)
     paths = [tuple(Observation(t, Box(*random.random(4)), random.random()) for t in times) for _ in range(2)]
-    names = ("chimpanzee", "gorilla", "bonobo", "mandrill", "black-and-white colobus")
+    names = ("chimpanzee", "gorilla", "lion", "mandrill", "roe deer")
     fields = {
         "boxes": paths[0],
         "face_tracks": (track.face_tracks[0].model_copy(update={"boxes": paths[1]}),),

@@ -13,7 +13,7 @@ from panthoot_core.media import read_picture
 from panthoot_core.suppression import suppress
 from panthoot_export.head import DetectorNetwork, load_head
 from panthoot_training.detection import features, teacher, views
-from panthoot_training.detection.labels import LabelledPhoto
+from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.detection.recipes import BODIES
 from panthoot_training.detection.sheets import write_sheets
 from panthoot_training.detection.train import train_detector

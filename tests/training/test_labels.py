@@ -3,7 +3,8 @@ from painted import paint
 
 from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
-from panthoot_training.detection.labels import LabelledPhoto, read_labels, write_labels
+from panthoot_training.detection.labels import read_labels, write_labels
+from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.starter import sources
 
 CLEAN = "file,kind,x,y,width,height\na.jpg,animal,0.25,0.25,0.5,0.5\nb.jpg,blank,,,,\n"

@@ -28,15 +28,21 @@ LEAST_CHANGE = 10.0
 """In grey levels. A glimpse averages many pixels, so noise and compression stay under this."""
 
 RESTLESS_MARGIN = 1.5
-RESTLESS_HALF_LIFE = 8.0
-"""Where a change turned out to be nothing, such as leaves or a time stamp, the next must be this much greater.
-
-That fades, in seconds.
+RESTLESS_HALF_LIFE = 15.0
+"""Where a change turned out to be nothing, such as leaves or a time stamp, the next one there or beside
+it must be this much greater. That fades, in seconds.
 """
 
 SPARE_LOOKS = 4.0
-SPARE_LOOKS_A_SECOND = 0.4
+SPARE_LOOKS_A_SECOND = 0.3
 """Zooms, and looks at new motion, come out of this allowance unless they find something new. It caps a gale's cost."""
+
+RESERVED_LOOKS = 2.0
+"""Faint changes leave this much of it."""
+
+SOLID_CELLS = 8
+SOLID_SECONDS = 0.5
+"""Leaves change raggedly, and a body solidly: in this many of nine cells. That gets a look this soon, come what may."""
 
 SLOW_BEAT = 3
 """Animals that stay where they are, grazing or grooming, are looked at this many times less often."""
@@ -86,8 +92,12 @@ class Attention:
         self._change = _change(self._seen, self._glimpse)
         followed = self._cells(tracks, TRACK_MARGIN)
         self._stirring = self._change / np.maximum(self._restless, LEAST_CHANGE) * ~followed
-        if self._stirring.max() > 1 and self._spare >= 1:
-            self._spare -= 1
+        if _around(self._stirring > 1, 1).sum(axis=(2, 3)).max() >= SOLID_CELLS:
+            affordable = self._spare >= 1 or t - self._looked_at >= SOLID_SECONDS - 1e-6
+        else:
+            affordable = self._spare >= 1 + RESERVED_LOOKS
+        if self._stirring.max() > 1 and affordable:
+            self._spare = max(self._spare - 1, 0)
             return True
         beats = (t - self._looked_at + self._pace.frame_seconds / 2) / self._pace.seconds
         return (
@@ -98,11 +108,11 @@ class Attention:
         )
 
     def spots(self) -> list[Box]:
-        """The small new change that stands out most, if there is one, and the allowance has a zoom to spare."""
+        """The small change in a calm place that stands out most, if there is one, and the allowance has a zoom to spare."""
         stirring = self._stirring > 1
-        near = np.lib.stride_tricks.sliding_window_view(np.pad(stirring, SPOT_REACH), (2 * SPOT_REACH + 1,) * 2)
-        strength = self._stirring * (stirring & (near.sum(axis=(2, 3)) <= SPOT_CELLS))
-        if not strength.any() or self._spare < SPARE_LOOKS / 2:
+        alone = _around(stirring, SPOT_REACH).sum(axis=(2, 3)) <= SPOT_CELLS
+        strength = self._stirring * (stirring & alone & (self._restless < LEAST_CHANGE))
+        if not strength.any() or self._spare < RESERVED_LOOKS:
             return []
         rows, columns = stirring.shape
         row, column = divmod(int(strength.argmax()), columns)
@@ -110,7 +120,8 @@ class Attention:
 
     def looked(self, tracks: Sequence[Box], *, found_new: bool, zoomed: bool) -> None:
         nothing = (self._stirring > 1) & ~self._cells(tracks, TRACK_MARGIN)
-        self._restless = np.where(nothing, RESTLESS_MARGIN * self._change, self._restless)
+        usual = _around(RESTLESS_MARGIN * self._change * nothing, 1).max(axis=(2, 3))
+        self._restless = np.maximum(self._restless, usual)
         self._spare = min(SPARE_LOOKS, self._spare + 1) if found_new else max(self._spare - zoomed, 0)
         self._seen, self._looked_at = self._glimpse, self._t
 
@@ -122,10 +133,15 @@ class Attention:
         return cells
 
 
+def _around(cells: np.ndarray, reach: int) -> np.ndarray:
+    """For each cell, the square of those within reach."""
+    return np.lib.stride_tricks.sliding_window_view(np.pad(cells, reach), (2 * reach + 1,) * 2)
+
+
 def _change(before: Floats, after: Floats) -> Floats:
     """The greatest difference in each cell, once a change of exposure is taken out."""
-    gain = np.median((after[::3, ::3] + 8) / (before[::3, ::3] + 8))
-    difference = np.abs(after + 8 - gain * (before + 8))
+    gain = np.median((after[::3, ::3] + 1) / (before[::3, ::3] + 1))
+    difference = np.abs(after - gain * before)
     rows, columns = (side // CELL for side in difference.shape)
     change: Floats = difference.reshape(rows, CELL, -1).max(axis=1).reshape(rows, columns, CELL).max(axis=2)
     return change

@@ -27,12 +27,14 @@ from panthoot_core.faces import CROP_PIXELS, MIN_BODY_PIXELS, ZOOM, find_faces, 
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
-from panthoot_core.pictures import blur, cut, to_jpeg_within
+from panthoot_core.pictures import blur, cut, to_jpeg, to_jpeg_within
 from panthoot_core.species.crops import BODY_PIXELS, body_region
 from panthoot_core.species.taxonomy import Guess, Taxon
 
 BODY_JPEG_BYTES = 5500
 """With its face's and its report, an ape stays under 15 KB."""
+
+MINED_QUALITY = 92
 
 SCORED_BOXES = 3
 """A track's score is the mean of its best few detections."""
@@ -49,6 +51,8 @@ class Followed:
     track: Track
     jpeg: bytes
     face_jpegs: list[bytes]
+    every_face: dict[FaceTrack, dict[float, bytes]]
+    """For mining: each face track's crops by their times. Otherwise there are none."""
 
 
 class Sight(NamedTuple):
@@ -65,6 +69,7 @@ class _Body:
     jpeg: bytes = b""
     faces_seen: int = 0
     faces: dict[FaceTrack, bytes] = field(default_factory=dict)
+    every_face: dict[FaceTrack, dict[float, bytes]] = field(default_factory=dict)
 
     @property
     def is_ape(self) -> bool:
@@ -74,6 +79,7 @@ class _Body:
 @dataclass
 class _Face:
     crops: list[Crop] = field(default_factory=list)
+    every: dict[float, bytes] = field(default_factory=dict)
     owners: Counter[Tracklet] = field(default_factory=Counter)
 
     @property
@@ -84,8 +90,9 @@ class _Face:
 class Scene:
     """Holds pictures of open tracks only: an ended track is embedded at once and shrinks to a few kilobytes."""
 
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, *, keep_every_face: bool = False) -> None:
         self.looks: list[float] = []
+        self._keep_every_face = keep_every_face
         self._models = models
         self._body_tracker = ByteTracker(models.detector.entry.start_score)
         self._face_tracker = ByteTracker(models.face_detector.entry.start_score)
@@ -179,8 +186,11 @@ class Scene:
         face.owners[owner] += 1
         self._bodies[owner].faces_seen += 1
         pixels = round(region.longer_side(frame.size))
-        if is_among_best(face.crops, quality := crop_quality(score, pixels)):
-            face.crops = keep_best(face.crops, Crop(t, quality, pixels, frame.cut(region, CROP_PIXELS), region, people))
+        if is_among_best(face.crops, quality := crop_quality(score, pixels)) or self._keep_every_face:
+            crop = Crop(t, quality, pixels, frame.cut(region, CROP_PIXELS), region, people)
+            face.crops = keep_best(face.crops, crop)
+            if self._keep_every_face:
+                face.every[t] = to_jpeg(crop.shown(), MINED_QUALITY)
 
     def _likely_apes(self, animals: list[Tracklet], size: Size) -> list[Tracklet]:
         """An animal is judged when first large enough to show a face, and again as its looks double."""
@@ -219,6 +229,7 @@ class Scene:
             boxes = [seen._replace(box=with_ears(seen.box, self._size)) for seen in track.boxes]
             for face_track, best in face_tracks(boxes, face.crops, embedder.entry.different_below):
                 self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown())
+                self._bodies[face.owner].every_face[face_track] = face.every
                 self._ended_faces += 1
 
 
@@ -240,4 +251,4 @@ def _followed(tracklet: Tracklet, body: _Body, models: Models) -> Followed:
             "face_tracks": faces,
         }
     )
-    return Followed(track, body.jpeg, [body.faces[face_track] for face_track in faces])
+    return Followed(track, body.jpeg, [body.faces[face_track] for face_track in faces], body.every_face)

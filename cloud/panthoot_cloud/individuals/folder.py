@@ -60,7 +60,7 @@ def named_photos(folder: Path) -> list[tuple[str, Path]]:
     if not folder.is_dir():
         raise PanthootError(f"{printable(folder)} is not a folder.")
     named = []
-    for path in sorted(find_media(folder, PHOTO_SUFFIXES), key=_natural_order):
+    for path in sorted(find_media(folder, PHOTO_SUFFIXES), key=natural_order):
         if path.parent == folder:
             log.warning("%s: skipped, as it is in no individual's folder", printable(path))
         else:
@@ -70,5 +70,5 @@ def named_photos(folder: Path) -> list[tuple[str, Path]]:
     return named
 
 
-def _natural_order(path: Path) -> str:
+def natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))

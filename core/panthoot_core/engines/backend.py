@@ -32,13 +32,18 @@ def is_gpu_box() -> bool:
 
 class Backend:
     def __init__(
-        self, arithmetic: Arithmetic = "fastest", device: Device = "auto", cache: EngineCache = NO_CACHE
+        self,
+        arithmetic: Arithmetic = "fastest",
+        device: Device = "auto",
+        cache: EngineCache = NO_CACHE,
+        threads: int = 0,
     ) -> None:
         self.problem: str | None = None
         """Why a GPU box runs a model on its CPU."""
         self._arithmetic: Arithmetic = arithmetic
         self._device = device
         self._cache = cache
+        self._threads = threads
 
     @cached_property
     def gpu(self) -> Gpu | None:
@@ -80,7 +85,7 @@ class Backend:
         for graph, precision in choices[-1:] if self._arithmetic == "fp32" else choices:
             if graph:
                 digest = bundle.manifest.digest(graph, *entry.weights)
-                yield partial(OpenVinoEngine, bundle.folder / graph, precision, digest, self._cache)
+                yield partial(OpenVinoEngine, bundle.folder / graph, precision, digest, self._cache, self._threads)
 
 
 def _first_faithful(entry: ModelEntry, loaders: Iterator[Callable[[], Engine]]) -> Engine:

@@ -17,9 +17,13 @@ from panthoot_core.pictures import Pixels
 class OpenVinoEngine:
     device = "OpenVINO on the CPU"
 
-    def __init__(self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE) -> None:
+    def __init__(
+        self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE, threads: int = 0
+    ) -> None:
         """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can. `digest` is for the cache."""
         core, options = openvino.Core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
+        # Pinned threads would all sit on the first cores, whichever other engines and processes are there.
+        options |= {"INFERENCE_NUM_THREADS": str(threads), "ENABLE_CPU_PINNING": "NO"}
         cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
         key = digest, precision, openvino.__version__, cpu, os.environ.get("ONEDNN_MAX_CPU_ISA")
         compiled = None

@@ -3,9 +3,12 @@
 from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
 from panthoot_export import adapter, backbones
+from panthoot_export.checkpoints import settings_in
 from panthoot_export.head import DetectorNetwork, load_head
 from panthoot_export.importers import existing
+from panthoot_export.importers.timm import as_face_embedder
 from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, SourceFile, detector_fields
+from panthoot_export.vit import SIZE, load_vit
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
@@ -20,7 +23,10 @@ def face_detector(named: str, size: Size | None) -> Source:
 
 
 def face_embedder(named: str, _size: Size | None) -> Source:
-    trained, settings = adapter.load_adapter(path := existing(named))
+    if "architecture" in settings_in(path := existing(named)):
+        network = load_vit(path)
+        return as_face_embedder(network, SIZE, f"a trained {network.name}", UNSTATED)
+    trained, settings = adapter.load_adapter(path)
     return Source(
         adapter.FaceEmbedder(trained),
         adapter.SIZE,

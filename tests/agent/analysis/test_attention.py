@@ -75,11 +75,11 @@ def test_the_real_models_find_an_animal_that(tmp_path, models, cut_out, visit):
 
 
 def test_a_zoom_finds_an_animal_too_small_for_the_whole_frame(tmp_path, models, cut_out):
-    path = clip(tmp_path / "a.mp4", pasted(cut_out, lambda t: 0.3 + 0.015 * t, 36))
+    path = clip(tmp_path / "a.mp4", pasted(cut_out, lambda t: 0.3 + 0.015 * t, 21))
     assert not analyse(path, models, Pace(steady=True)).findings.tracks
     boxes = [seen for track in analyse(path, models).findings.tracks for seen in track.boxes]
     assert boxes
-    assert all(iou([box], [Box(0.3 + 0.015 * t, 330 / 720, 36 / 1280, 0.04)]) > 0 for t, box, _ in boxes)
+    assert all(iou([box], [Box(0.3 + 0.015 * t, 330 / 720, 21 / 1280, 0.04)]) > 0 for t, box, _ in boxes)
 
 
 def test_a_still_animal_is_one_track_from_the_first_frame_to_the_last_at_few_looks(tmp_path):
@@ -100,4 +100,4 @@ def test_an_empty_clip_gets_a_look_every_five_seconds_and_no_more_while_the_ligh
 
     looks = analyse(clip(tmp_path / "a.mov", dusk, **encoding), painted_models()).looks
     assert max(later - earlier for earlier, later in pairwise([*looks, SECONDS])) <= 5
-    assert len(looks) == 5
+    assert len(looks) <= 6

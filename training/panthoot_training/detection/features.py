@@ -20,8 +20,8 @@ from panthoot_core.pictures import Pixels
 from panthoot_core.progress import progress
 from panthoot_export.backbones import PATCH, PatchFeatures
 from panthoot_export.graphs import trace
-from panthoot_training.detection.labels import IGNORE, LabelledPhoto
 from panthoot_training.detection.loss import IGNORED, Truth
+from panthoot_training.detection.photos import IGNORE, LabelledPhoto
 from panthoot_training.detection.recipes import Recipe
 from panthoot_training.detection.views import View, ViewMaker
 from panthoot_training.device import DEVICE

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from panthoot_core.boxes import Size
-from panthoot_training.detection.labels import FACE, KINDS
+from panthoot_training.detection.photos import FACE, KINDS
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from panthoot_core.media import read_picture
 from panthoot_core.pictures import Picture, outline
 from panthoot_core.progress import progress
-from panthoot_training.detection.labels import LabelledPhoto
+from panthoot_training.detection.photos import LabelledPhoto
 
 TILE = (266, 178)
 COLUMNS, ROWS = 5, 5
@@ -16,6 +16,8 @@ COLUMNS, ROWS = 5, 5
 
 def write_sheets(photos: Sequence[LabelledPhoto], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
+    for earlier in folder.glob("sheet-[0-9][0-9][0-9].jpg"):
+        earlier.unlink()
     paths = []
     for number, start in enumerate(progress(range(0, len(photos), COLUMNS * ROWS), "Drawing sheets"), 1):
         sheet = Image.new("RGB", (TILE[0] * COLUMNS, TILE[1] * ROWS))
@@ -29,7 +31,7 @@ def write_sheets(photos: Sequence[LabelledPhoto], folder: Path) -> list[Path]:
 def _tile(photo: LabelledPhoto) -> Picture:
     tile = read_picture(photo.path).resize((TILE[0] - 2, TILE[1] - 2))
     for kind, box, score in photo.labels:
-        outline(tile, box, kind, f"{score:.2f}" if score < 1 else "")
+        outline(tile, box, kind, f"{kind} {score:.2f}" if score < 1 else kind)
     caption = f"{photo.path.parent.name}/{photo.path.name}"
     ImageDraw.Draw(tile).text((2, TILE[1] - 16), caption, "white", font_size=11, stroke_width=1, stroke_fill="black")
     return tile

@@ -19,7 +19,7 @@ from panthoot_core.pictures import Picture
 from panthoot_core.progress import progress
 from panthoot_core.suppression import suppress
 from panthoot_export.backbones import IMAGENET, Normalise
-from panthoot_training.detection.labels import IGNORE, KINDS, LabelledPhoto
+from panthoot_training.detection.photos import IGNORE, KINDS, LabelledPhoto
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
 from panthoot_export.checkpoints import save_checkpoint
 from panthoot_export.head import Head, HeadSettings, patch_centres
 from panthoot_training.detection.features import Example, make_examples
-from panthoot_training.detection.labels import LabelledPhoto
 from panthoot_training.detection.loss import Truth, detection_loss
+from panthoot_training.detection.photos import LabelledPhoto, usable
 from panthoot_training.detection.recipes import Recipe
 from panthoot_training.device import DEVICE
 
@@ -28,10 +27,7 @@ CHANNEL_DROPOUT = 0.15
 
 
 def train_detector(photos: Sequence[LabelledPhoto], recipe: Recipe, out: Path, work: Path) -> None:
-    if not any(label.kind in recipe.kinds for photo in photos for label in photo.labels):
-        raise PanthootError(
-            f"The labels hold no box of the kind {' or '.join(recipe.kinds)}, so there is nothing to learn."
-        )
+    photos = usable(photos, recipe.kinds)
     out.parent.mkdir(parents=True, exist_ok=True)
     head = fit_head(make_examples(photos, recipe, work), len(recipe.kinds), recipe.epochs)
     save_checkpoint(head, HeadSettings(kinds=recipe.kinds, size=recipe.size, start_score=recipe.start_score), out)

@@ -1,16 +1,16 @@
 """A detector's findings against labelled boxes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from panthoot_core.boxes import Detection, containment, iou
+from panthoot_core.boxes import Box, Detection, containment, iou
 from panthoot_core.faces import find_faces
 from panthoot_core.media import read_picture
 from panthoot_core.models import Models
 from panthoot_core.progress import progress
-from panthoot_training.detection.labels import FACE, IGNORE, KINDS, LabelledPhoto
+from panthoot_training.detection.photos import FACE, IGNORE, KINDS, LabelledPhoto
 
 MATCH_IOU = 0.5
 
@@ -29,7 +29,13 @@ class KindFigures(NamedTuple):
     """Over boxes, down to the detector's `keep_score`."""
 
 
-def evaluate_detectors(photos: Sequence[LabelledPhoto], models: Models) -> list[KindFigures]:
+class Evaluation(NamedTuple):
+    figures: list[KindFigures]
+    mistakes: list[LabelledPhoto]
+    """The photos in which a box is missed or a false one reported, with boxes of the kinds `missed` and `false`."""
+
+
+def evaluate_detectors(photos: Sequence[LabelledPhoto], models: Models) -> Evaluation:
     """Faces are sought on the labelled animals, so that one detector's figures do not hang on the other's."""
     with_faces = any(label.kind == FACE for photo in photos for label in photo.labels)
     found = []
@@ -40,7 +46,22 @@ def evaluate_detectors(photos: Sequence[LabelledPhoto], models: Models) -> list[
     starts = dict.fromkeys(KINDS, models.detector.entry.start_score)
     if with_faces:
         starts[FACE] = models.face_detector.entry.start_score
-    return [kind_figures(kind, [photo.labels for photo in photos], found, start) for kind, start in starts.items()]
+    marked = [LabelledPhoto(p.path, mistakes(p.labels, each, starts)) for p, each in zip(photos, found, strict=True)]
+    return Evaluation(
+        [kind_figures(kind, [photo.labels for photo in photos], found, start) for kind, start in starts.items()],
+        [photo for photo in marked if photo.labels],
+    )
+
+
+def mistakes(truth: Labels, detections: Labels, start_scores: Mapping[str, float]) -> tuple[Detection, ...]:
+    wrong: list[Detection] = []
+    for kind, start in start_scores.items():
+        judged, missed = _judged(
+            kind, truth, [each for each in detections if each.kind == kind and each.score >= start]
+        )
+        wrong += [Detection("missed", box, 1.0) for box in missed]
+        wrong += [detection._replace(kind="false") for detection, right in judged if not right]
+    return tuple(wrong)
 
 
 def kind_figures(kind: str, truths: Sequence[Labels], found: Sequence[Labels], start_score: float) -> KindFigures:
@@ -54,7 +75,7 @@ def kind_figures(kind: str, truths: Sequence[Labels], found: Sequence[Labels], s
             with_kind.append(reported)
         elif IGNORE not in kinds:
             without.append(not reported)
-        guesses += _judged(kind, truth, own)
+        guesses += [(detection.score, right) for detection, right in _judged(kind, truth, own)[0]]
     boxes = sum(label.kind == kind for truth in truths for label in truth)
     return KindFigures(
         kind,
@@ -66,16 +87,18 @@ def kind_figures(kind: str, truths: Sequence[Labels], found: Sequence[Labels], s
     )
 
 
-def _judged(kind: str, truth: Labels, detections: Labels) -> Iterator[tuple[float, bool]]:
-    """Each detection's score and whether it is right. A box is found once, by its best detection."""
+def _judged(kind: str, truth: Labels, detections: Labels) -> tuple[list[tuple[Detection, bool]], list[Box]]:
+    """Whether each detection is right, and the boxes that none found. A box is found once, by its best detection."""
+    judged = []
     unfound = [label.box for label in truth if label.kind == kind]
     ignored = [label.box for label in truth if label.kind == IGNORE]
-    for _, box, score in sorted(detections, key=lambda detection: -detection.score):
-        if (overlaps := iou([box], unfound)[0]).max(initial=0) >= MATCH_IOU:
+    for detection in sorted(detections, key=lambda each: -each.score):
+        if (overlaps := iou([detection.box], unfound)[0]).max(initial=0) >= MATCH_IOU:
             del unfound[overlaps.argmax()]
-            yield score, True
-        elif containment([box], ignored).max(initial=0) < MATCH_IOU:
-            yield score, False
+            judged.append((detection, True))
+        elif containment([detection.box], ignored).max(initial=0) < MATCH_IOU:
+            judged.append((detection, False))
+    return judged, unfound
 
 
 def _average_precision(guesses: list[tuple[float, bool]], boxes: int) -> float:

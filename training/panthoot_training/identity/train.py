@@ -48,30 +48,35 @@ def train_adapter(folder: Path, out: Path) -> None:
 
     aside = who.bincount().argsort(descending=True, stable=True).argsort()[who] % SET_ASIDE_EVERY == 1
     ranked, projection = fit_projection(described[:, ~aside], who[~aside])
-    vectors = _kept(described[:, aside], ranked)[:MIRRORED_VIEWS].mean(dim=0) @ projection
+    vectors = kept_parts(described[:, aside], ranked)[:MIRRORED_VIEWS].mean(dim=0) @ projection
     strangers = Enrolled.of(list(map(pack, vectors.cpu().numpy())), who[aside].tolist(), [""] * len(vectors))
     right = first_candidate(split_by_order(strangers), "fitted")
     log.info("On %d individuals set aside, the first candidate is %.0f%% right", len(strangers.ids), 100 * right)
 
-    adapter = embedder.adapter
-    ranked, projection = fit_projection(described, who)
+    fit_adapter(embedder.adapter, described, who)
+    save_checkpoint(embedder.adapter.cpu().half(), measure_cosines(strangers), out)
+
+
+def fit_adapter(adapter: Adapter, described: Tensor, who: Tensor, near: int = NEAR) -> Tensor:
+    """Put its parts in order, best first, and set its projection. Gives that order."""
+    ranked, projection = fit_projection(described, who, near)
     adapter.centres.copy_(adapter.centres[ranked])
     adapter.averages.copy_(adapter.averages[ranked])
     adapter.projection.copy_(projection)
-    save_checkpoint(adapter.cpu().half(), measure_cosines(strangers), out)
+    return ranked
 
 
-def fit_projection(described: Tensor, who: Tensor) -> tuple[Tensor, Tensor]:
+def fit_projection(described: Tensor, who: Tensor, near: int = NEAR) -> tuple[Tensor, Tensor]:
     """The parts, best first, and the matrix from the kept ones to an embedding."""
-    worth, ranked = part_worth(described, who).sort(descending=True)
+    worth, ranked = part_worth(described, who, near).sort(descending=True)
     weights = worth[:KEPT_PARTS].clamp(min=1e-4).sqrt().repeat_interleave(PART_CHANNELS)
-    views = functional.normalize(_kept(described, ranked) * weights, dim=2)
+    views = functional.normalize(kept_parts(described, ranked) * weights, dim=2)
     whitening = spread_whitening(views, who)
     directions = main_directions(views[:MIRRORED_VIEWS].mean(dim=0) @ whitening, DIMENSIONS)
     return ranked, weights[:, None] * whitening @ directions
 
 
-def _kept(described: Tensor, ranked: Tensor) -> Tensor:
+def kept_parts(described: Tensor, ranked: Tensor) -> Tensor:
     return described[:, :, ranked[:KEPT_PARTS]].flatten(2)
 
 

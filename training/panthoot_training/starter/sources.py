@@ -9,7 +9,8 @@ import numpy as np
 
 from panthoot_core.boxes import Box, Detection
 from panthoot_core.media import read_picture
-from panthoot_training.detection.labels import FACE, LabelledPhoto, read_labels
+from panthoot_training.detection.labels import read_labels
+from panthoot_training.detection.photos import FACE, LabelledPhoto
 
 TRAINING_LABELS = Path(__file__).with_name("train.csv")
 VALIDATION_LABELS = Path(__file__).with_name("validation.csv")

@@ -1,0 +1,106 @@
+"""The quick way to learn from tracks: the backbone stays frozen, so each face goes through it only three times."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from panthoot_core.errors import PanthootError
+from panthoot_core.pictures import Picture
+from panthoot_core.progress import progress
+from panthoot_core.starter import PACKAGED
+from panthoot_export.adapter import PARTS, Adapter, AdapterSettings, FaceEmbedder, load_adapter
+from panthoot_export.checkpoints import save_checkpoint
+from panthoot_export.source import UNMEASURED_COSINES
+from panthoot_training.device import DEVICE
+from panthoot_training.identity.parts import MIRRORED_VIEWS, describe, fit_parts
+from panthoot_training.identity.train import DIMENSIONS, fit_adapter, kept_parts
+from panthoot_training.pretraining.batches import Weighted
+from panthoot_training.pretraining.tracks import track_loss
+
+log = logging.getLogger(__name__)
+
+MAX_FACES = 5000
+"""About 12 minutes on two cores, or 20 without bfloat16."""
+MAX_PER_TRACK = 24
+MIN_TRACKS = 8
+
+STEPS = 200
+RATE = 3e-4
+"""These two were chosen on individuals set aside from the starter's training faces."""
+
+RUNS, RUN = 48, 4
+"""A step takes this many runs of neighbouring faces, which are mostly of one track."""
+
+
+class _Sample(NamedTuple):
+    crops: list[Picture]
+    tracks: Tensor
+    rivals: Tensor
+    """For each two tracks, whether they shared a frame."""
+
+
+def adapt_to_site(sources: Sequence[Weighted], out: Path, *, from_stock: bool) -> None:
+    """Go on from the starter's adapter; or fit one to stock DINOv2, with tracks in the place of individuals."""
+    crops, tracks, rivals = _sample(sources)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    adapter = Adapter(DIMENSIONS) if from_stock else load_adapter(PACKAGED / "face_embedder.safetensors")[0].float()
+    embedder = FaceEmbedder(adapter).to(DEVICE)
+    if from_stock:
+        fit_parts(embedder, crops)
+    described = describe(embedder, crops, np.random.default_rng(0))
+    ranked = fit_adapter(adapter, described, tracks, near=0) if from_stock else torch.arange(PARTS)
+    views = functional.normalize(kept_parts(described, ranked) @ adapter.projection, dim=2)
+    adapter.projection.add_(adapter.projection @ _correction(views, tracks, rivals))
+    save_checkpoint(adapter.cpu().half(), AdapterSettings(dimensions=DIMENSIONS, **UNMEASURED_COSINES), out)
+
+
+def _correction(views: Tensor, tracks: Tensor, rivals: Tensor) -> Tensor:
+    """The matrix whose product, added to an embedding, lowers the track loss."""
+    plain, varied = views[:MIRRORED_VIEWS].mean(dim=0), views[MIRRORED_VIEWS]
+    correction = views.new_zeros(DIMENSIONS, DIMENSIONS, requires_grad=True)
+    optimiser = torch.optim.Adam([correction], RATE)
+    for _ in progress(range(STEPS), "Learning from tracks"):
+        rows = (torch.randint(len(tracks), (RUNS, 1)) + torch.arange(RUN)).flatten() % len(tracks)
+        faces, whose = torch.cat([plain[rows], varied[rows]]), tracks[rows].repeat(2)
+        optimiser.zero_grad()
+        track_loss(faces + faces @ correction, whose, rivals[whose][:, whose]).backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+    return correction.detach()
+
+
+def _sample(sources: Sequence[Weighted]) -> _Sample:
+    """Whole stretches of each source, so that tracks which met stay together."""
+    crops: list[Picture] = []
+    numbers: dict[tuple[int, int], int] = {}
+    tracks, corrupt = [], 0
+    for index, (faces, weight) in enumerate(sources):
+        allowed = len(crops) + MAX_FACES * weight / sum(each.weight for each in sources)
+        stretches = np.array_split(np.arange(faces.tracks.max() + 1), faces.tracks.max() // MIN_TRACKS + 1)
+        order = np.random.default_rng(0).permutation(len(stretches))
+        for track in (track for stretch in order for track in stretches[stretch].tolist()):
+            if len(crops) >= allowed:
+                break
+            rows = faces.rows_of(track)
+            pictures = [faces.picture(row) for row in rows[:: -(-len(rows) // MAX_PER_TRACK)]]
+            if whole := [picture for picture in pictures if picture]:
+                tracks += [numbers.setdefault((index, track), len(numbers))] * len(whole)
+            crops += whole
+            corrupt += len(pictures) - len(whole)
+    if corrupt:
+        log.warning("Passed over %d corrupt crop(s)", corrupt)
+    if (long := int((np.bincount(tracks) > 1).sum())) < MIN_TRACKS:
+        raise PanthootError(f"This needs {MIN_TRACKS} tracks of two faces or more, and the sources have {long}.")
+
+    rivals = torch.zeros(len(numbers), len(numbers), dtype=torch.bool)
+    for (index, track), number in numbers.items():
+        met = [(index, other) for other in sources[index].faces.rivals.get(track, ())]
+        rivals[number, [numbers[each] for each in met if each in numbers]] = True
+    log.info("Learning from %d faces of %d tracks", len(crops), len(numbers))
+    return _Sample(crops, torch.tensor(tracks, device=DEVICE), rivals.to(DEVICE))

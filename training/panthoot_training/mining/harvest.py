@@ -1,0 +1,86 @@
+"""Every face of one file, by the station's own analysis; or those that HQ holds."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Self
+
+import msgpack
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from panthoot_agent.analysis import Pace, analyse
+from panthoot_agent.analysis.scene import Scene
+from panthoot_cloud.store import Store
+from panthoot_cloud.store.tables import Face, Media, Sighting
+from panthoot_core.models import Models
+
+
+class FoundFace(BaseModel, frozen=True):
+    track: int
+    t: float
+    confidence: float
+    jpeg: bytes
+
+
+class Harvest(BaseModel, frozen=True):
+    media: str = ""
+    """The hash of the file."""
+    clip: str = ""
+    camera: str = ""
+    captured_at: str = ""
+    height: int = 0
+    frames: int = 0
+    """Those that were looked at."""
+    error: str | None = None
+    faces: tuple[FoundFace, ...] = ()
+
+    def encode(self) -> bytes:
+        return bytes(msgpack.packb(self.model_dump()))
+
+    @classmethod
+    def decode(cls, content: bytes) -> Self:
+        return cls.model_validate(msgpack.unpackb(content))
+
+
+def harvest(path: Path, models: Models, seconds: float) -> Harvest:
+    analysis = analyse(path, models, Pace(seconds, steady=True), new_scene=partial(Scene, keep_every_face=True))
+    findings = analysis.findings
+    if findings.status == "unreadable":
+        return Harvest(error=findings.error)
+    tracks = [(face, each.every_face[face]) for each in analysis.followed for face in each.track.face_tracks]
+    with path.open("rb") as file:
+        return Harvest(
+            media=hashlib.file_digest(file, "sha256").hexdigest(),
+            captured_at=findings.captured_at.isoformat() if findings.captured_at else "",
+            height=findings.height or 0,
+            frames=len(analysis.looks),
+            faces=tuple(
+                FoundFace(track=number, t=t, confidence=score, jpeg=jpegs[t])
+                for number, (face, jpegs) in enumerate(tracks)
+                for t, _, score in face.boxes
+            ),
+        )
+
+
+def held_at_hq(store: Store) -> Iterator[Harvest]:
+    """The one picture of each face track. Who a face is, is not read."""
+    query = select(Media, Face.boxes, Face.jpeg).select_from(Face).join(Sighting).join(Media)
+    query = query.where(Face.jpeg.is_not(None)).order_by(Media.id, Face.id).execution_options(yield_per=1000)
+    with store.reading() as session:
+        for media, rows in groupby(session.execute(query), lambda row: row.Media):
+            faces = [
+                FoundFace(track=number, t=row.boxes[0][0], confidence=max(box[-1] for box in row.boxes), jpeg=row.jpeg)
+                for number, row in enumerate(rows)
+            ]
+            yield Harvest(
+                media=media.id,
+                clip=media.path,
+                camera=f"{media.station}/{media.camera or ''}",
+                captured_at=media.captured_at.isoformat() if media.captured_at else "",
+                height=media.height or 0,
+                frames=len({face.t for face in faces}),
+                faces=tuple(faces),
+            )
