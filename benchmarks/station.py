@@ -54,11 +54,12 @@ def station(inbox: Path, data: Path) -> Iterator[subprocess.Popen[str]]:
 
 def start(data: Path, _work: Path) -> None:
     print(f"--help: {statistics.median(run('--help')[0][-1] for _ in range(5)):.2f} s")
-    run("process", clip := data / "clips" / "forest-chimps.mp4", "--json")
-    first, second = run("process", clip, clip, "--json")[0]
-    print(
-        f"Warm start, with every model needed: {first - (second - first):.1f} s, and {second - first:.1f} s of analysis"
-    )
+    (models := Selection(Settings()).current()).compile()
+    started = time.perf_counter()
+    analyse(clip := data / "clips" / "forest-chimps.mp4", models)
+    analysis = time.perf_counter() - started
+    whole = statistics.median(run("process", clip, "--json")[0][0] for _ in range(3))
+    print(f"Warm start, with every model needed: {whole - analysis:.1f} s, and {analysis:.1f} s of analysis")
 
 
 def photos(data: Path, work: Path) -> None:

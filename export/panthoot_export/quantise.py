@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-import openvino
 from onnx import TensorProto, helper, numpy_helper
 
 from panthoot_core.boxes import Floats
+from panthoot_core.engines.openvino import shared_core
 from panthoot_core.pictures import Pixels
 
 MOVED_LOUDNESS = 0.6
@@ -154,6 +154,6 @@ def _evaluate(
         probe.graph.output.append(helper.make_empty_tensor_value_info(f"probe.{number}"))
     with NamedTemporaryFile(dir=folder, suffix=".onnx") as file:  # beside the weights that it names
         onnx.save(probe, file.name)
-        compiled = openvino.Core().compile_model(file.name, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        compiled = shared_core().compile_model(file.name, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     for picture in pictures:
         yield dict(zip(names, compiled(picture).to_tuple(), strict=True))

@@ -1,4 +1,4 @@
-"""Which frames of a clip the detector is shown. A glimpse of a frame costs a thirtieth of a look."""
+"""Which frames of a clip the detector is shown. A glimpse, at a tiny grey copy, costs far less than a look."""
 
 import math
 from collections.abc import Sequence
@@ -39,6 +39,8 @@ SPARE_LOOKS_A_SECOND = 0.3
 
 RESERVED_LOOKS = 2.0
 """Faint changes leave this much of it."""
+
+ZOOM_COST = 2.0
 
 SOLID_CELLS = 8
 SOLID_SECONDS = 0.5
@@ -108,7 +110,7 @@ class Attention:
         )
 
     def spots(self) -> list[Box]:
-        """The small change in a calm place that stands out most, if there is one, and the allowance has a zoom to spare."""
+        """The small change in a calm place that stands out most, if the allowance has a zoom to spare."""
         stirring = self._stirring > 1
         alone = _around(stirring, SPOT_REACH).sum(axis=(2, 3)) <= SPOT_CELLS
         strength = self._stirring * (stirring & alone & (self._restless < LEAST_CHANGE))
@@ -122,7 +124,7 @@ class Attention:
         nothing = (self._stirring > 1) & ~self._cells(tracks, TRACK_MARGIN)
         usual = _around(RESTLESS_MARGIN * self._change * nothing, 1).max(axis=(2, 3))
         self._restless = np.maximum(self._restless, usual)
-        self._spare = min(SPARE_LOOKS, self._spare + 1) if found_new else max(self._spare - zoomed, 0)
+        self._spare = min(SPARE_LOOKS, self._spare + 1) if found_new else max(self._spare - ZOOM_COST * zoomed, 0)
         self._seen, self._looked_at = self._glimpse, self._t
 
     def _cells(self, boxes: Sequence[Box], margin: float) -> NDArray[np.bool_]:

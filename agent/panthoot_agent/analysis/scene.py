@@ -67,6 +67,8 @@ class _Body:
     top_five: list[Guess] = field(default_factory=list)
     vector: bytes | None = None
     jpeg: bytes = b""
+    doubtful: bool = False
+    """Only one zoom has shown it."""
     faces_seen: int = 0
     faces: dict[FaceTrack, bytes] = field(default_factory=dict)
     every_face: dict[FaceTrack, dict[float, bytes]] = field(default_factory=dict)
@@ -128,6 +130,7 @@ class Scene:
         (detections,) = detector.detect([frame.showing(max(detector.entry.size))])
         followed = [track.last.box for track in self._body_tracker.open if track.missed_since is None]
         suspects = [] if thorough else zoom.unexplained(spots, followed, detections, detector.entry)
+        in_whole_frame = {each.box for each in detections}
         if suspects:
             detections = zoom.with_zoom(frame, detector, detections, suspects)
         bodies = self._body_tracker.update(frame.t, detections)
@@ -138,6 +141,7 @@ class Scene:
         people |= {track.last.box for track in bodies.seen if track.kind == "person"}
         for track in bodies.seen:
             self._keep_body(track, frame, list(people))
+            self._bodies[track].doubtful = len(track.boxes) == 1 and track.last.box not in in_whole_frame
         ended_faces = self._follow_faces(frame, self._likely_apes(animals, frame.size), list(people), thorough)
 
         self._close_bodies(bodies.ended)
@@ -148,7 +152,7 @@ class Scene:
         """Every track, in order of appearance."""
         self._close_bodies(self._body_tracker.finish())
         self._close_faces(self._face_tracker.finish())
-        return [_followed(tracklet, body, self._models) for tracklet, body in self._bodies.items()]
+        return [_followed(tracklet, body, self._models) for tracklet, body in self._bodies.items() if not body.doubtful]
 
     def _follow_faces(self, frame: Frame, apes: list[Tracklet], people: list[Box], thorough: bool) -> list[Tracklet]:
         """Gives the face tracks that have ended."""
@@ -157,6 +161,8 @@ class Scene:
             searched = apes
         else:
             searched = [ape for ape in apes if self._bodies[ape].faces_seen < ENOUGH_FACES]
+        if apes and not searched:  # a face that was not sought has not been missed
+            return []
         detector, boxes, found = self._models.face_detector, [ape.last.box for ape in searched], []
         if boxes:
             smallest = min(box.squared(frame.size, ZOOM).longer_side(frame.size) for box in boxes)
@@ -206,7 +212,9 @@ class Scene:
         return [track for track in large if self._bodies[track].is_ape]
 
     def _close_bodies(self, bodies: list[Tracklet]) -> None:
-        animals = [self._bodies[track] for track in bodies if track.kind == "animal"]
+        animals = [
+            self._bodies[track] for track in bodies if track.kind == "animal" and not self._bodies[track].doubtful
+        ]
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
             guesses = self._models.zero_shot.guesses(vectors_of(body.crops))

@@ -44,6 +44,7 @@ class Backend:
         self._device = device
         self._cache = cache
         self._threads = threads
+        self._devices: set[str] = set()
 
     @cached_property
     def gpu(self) -> Gpu | None:
@@ -56,17 +57,23 @@ class Backend:
     def load(self, bundle: Bundle, entry: ModelEntry) -> Engine:
         if self.gpu:
             try:
-                return _first_faithful(entry, self._on_gpu(self.gpu, bundle, entry))
+                return self._named(_first_faithful(entry, self._on_gpu(self.gpu, bundle, entry)))
             except EngineError as error:
                 self.complain(error)
         return self.load_on_cpu(bundle, entry)
 
     def load_on_cpu(self, bundle: Bundle, entry: ModelEntry) -> Engine:
-        return _first_faithful(entry, self._on_cpu(bundle, entry))
+        return self._named(_first_faithful(entry, self._on_cpu(bundle, entry)))
 
     def complain(self, error: EngineError) -> None:
         self.problem = f"This GPU box fell back to its CPU: {error}"
         log.warning("%s", self.problem)
+
+    def _named(self, engine: Engine) -> Engine:
+        if engine.device not in self._devices:
+            self._devices.add(engine.device)
+            log.info("Running models with %s", engine.device)
+        return engine
 
     def _on_gpu(self, gpu: Gpu, bundle: Bundle, entry: ModelEntry) -> Iterator[Callable[[], Engine]]:
         for precision in _ON_GPU[self._arithmetic]:

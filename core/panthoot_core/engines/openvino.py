@@ -1,5 +1,6 @@
 """The CPU back end."""
 
+import functools
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ class OpenVinoEngine:
         self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE, threads: int = 0
     ) -> None:
         """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can. `digest` is for the cache."""
-        core, options = openvino.Core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
+        core, options = shared_core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
         # Pinned threads would all sit on the first cores, whichever other engines and processes are there.
         options |= {"INFERENCE_NUM_THREADS": str(threads), "ENABLE_CPU_PINNING": "NO"}
         cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
@@ -42,6 +43,12 @@ class OpenVinoEngine:
     def run(self, pixels: Pixels | NDArray[np.int32]) -> Floats:
         require_batch(pixels, *self._input)  # type: ignore[arg-type]
         return np.concatenate([self._request.infer(picture[None])[0] for picture in pixels])
+
+
+@functools.cache
+def shared_core() -> openvino.Core:
+    """Never dropped. Its CPU plugin gives a thread a stack for signals, and a signal after it is unloaded is a crash."""
+    return openvino.Core()
 
 
 def _compile(core: openvino.Core, graph: Path, options: dict[str, str]) -> openvino.CompiledModel:
