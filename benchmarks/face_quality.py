@@ -1,4 +1,4 @@
-"""What small faces, and HQ's stored copies of faces, cost in identification.
+"""What int8 vectors, HQ's stored copies of faces, and small faces cost in identification.
 
     python benchmarks/face_quality.py GALLERY QUERIES
 
@@ -7,13 +7,16 @@ Both are folders of named head crops. Each figure is the class-averaged share of
 
 import argparse
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+
+import numpy as np
 
 from panthoot.common import load_models, load_settings
 from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import WHOLE_FRAME
+from panthoot_core.boxes import WHOLE_FRAME, Floats
 from panthoot_core.faces import stored_jpeg
 from panthoot_core.media import read_picture
 from panthoot_core.pictures import Picture, cut, from_jpeg
@@ -36,15 +39,23 @@ def main() -> None:
     names = sorted({name for name, _ in gallery + queries})
     embedder = load_models(load_settings(None)).face_embedder
 
+    @cache
+    def vector(path: Path, change: Callable[[Picture], Picture]) -> Floats:
+        return embedder.embed([change(read_picture(path))])[0]
+
     def embed(photos: list[tuple[str, Path]], change: Callable[[Picture], Picture] = Picture.copy) -> Enrolled:
-        packed = [pack(embedder.embed([change(read_picture(path))])[0]) for _, path in progress(photos, "Embedding")]
+        packed = [pack(vector(path, change)) for _, path in progress(photos, "Embedding")]
         return Enrolled.of(packed, [names.index(name) for name, _ in photos], [""] * len(photos))
+
+    def unrounded(photos: list[tuple[str, Path]]) -> Enrolled:
+        return replace(embed(photos), packed=np.stack([vector(path, Picture.copy) for _, path in photos]))
 
     def show(case: str, known: Enrolled, asked: Enrolled) -> None:
         print(f"{case}: {first_candidate(Split(known, asked), 'fitted'):.1%}", flush=True)
 
     known, asked = embed(gallery), embed(queries)
     show("as they are", known, asked)
+    show("without rounding to int8", unrounded(gallery), unrounded(queries))
     show("gallery embedded from stored copies", embed(gallery, stored), asked)
     for side in SIDES:
         show(f"queries of {side} pixels", known, embed(queries, partial(cut, box=WHOLE_FRAME, max_side=side)))

@@ -212,9 +212,8 @@ class Scene:
         return [track for track in large if self._bodies[track].is_ape]
 
     def _close_bodies(self, bodies: list[Tracklet]) -> None:
-        animals = [
-            self._bodies[track] for track in bodies if track.kind == "animal" and not self._bodies[track].doubtful
-        ]
+        animals = [self._bodies[track] for track in bodies if track.kind == "animal"]
+        animals = [body for body in animals if not body.doubtful]
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
             guesses = self._models.zero_shot.guesses(vectors_of(body.crops))

@@ -47,7 +47,7 @@ class OpenVinoEngine:
 
 @functools.cache
 def shared_core() -> openvino.Core:
-    """Never dropped. Its CPU plugin gives a thread a stack for signals, and a signal after it is unloaded is a crash."""
+    """Never dropped: once its CPU plugin has been unloaded, the next signal can crash the process."""
     return openvino.Core()
 
 
