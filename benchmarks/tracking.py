@@ -52,7 +52,8 @@ def main() -> None:
         source = read_source("detector", f"ultralytics:{weights}", SIZE)
         bundle = export_bundle(Path(folder, "bundle"), {"detector": source}, selection.current().bundle, "yolo", None)
         exports = {
-            form: YOLO(weights).export(format=form, imgsz=SIZE[::-1], simplify=False) for form in ("onnx", "openvino")
+            "onnx": YOLO(weights).export(format="onnx", imgsz=SIZE[::-1], simplify=False),
+            "openvino": YOLO(weights).export(format="openvino", imgsz=SIZE[::-1]),
         }
 
         (models := selection.models_of(bundle)).compile()

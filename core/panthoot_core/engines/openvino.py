@@ -22,11 +22,13 @@ class OpenVinoEngine:
         self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE, threads: int = 0
     ) -> None:
         """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can. `digest` is for the cache."""
-        core, options = shared_core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}
+        # This variable makes a CPU act as an older one. OpenVINO obeys it, yet would still choose bfloat16, and fail.
+        older = os.environ.get("ONEDNN_MAX_CPU_ISA")
+        core, options = shared_core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" or older else {}
         # Pinned threads would all sit on the first cores, whichever other engines and processes are there.
         options |= {"INFERENCE_NUM_THREADS": str(threads), "ENABLE_CPU_PINNING": "NO"}
         cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        key = digest, precision, openvino.__version__, cpu, os.environ.get("ONEDNN_MAX_CPU_ISA")
+        key = digest, precision, openvino.__version__, cpu, older
         compiled = None
         if cached := cache.find(key):
             with suppress(RuntimeError, ValueError):  # it is then compiled again
