@@ -22,7 +22,7 @@ from panthoot_agent.analysis.labelling import Looks, label_of, looks_of, top_fiv
 from panthoot_agent.analysis.ownership import own_face_first, owners
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core import vectors
-from panthoot_core.boxes import Box, Size
+from panthoot_core.boxes import Box, Size, containment
 from panthoot_core.faces import CROP_PIXELS, MIN_BODY_PIXELS, ZOOM, find_faces, head_region, stored_jpeg, with_ears
 from panthoot_core.media import Frame
 from panthoot_core.messages import FaceTrack, Track
@@ -38,6 +38,9 @@ MINED_QUALITY = 92
 
 SCORED_BOXES = 3
 """A track's score is the mean of its best few detections."""
+
+GLINT_SCORE = 1.25
+GLINT_INSIDE = 0.4
 
 ENOUGH_FACES = 8
 FACE_CHECK_SECONDS = 3.0
@@ -68,7 +71,7 @@ class _Body:
     vector: bytes | None = None
     jpeg: bytes = b""
     doubtful: bool = False
-    """Only one zoom has shown it."""
+    """Only one zoom has shown it, or it may be a part of another."""
     faces_seen: int = 0
     faces: dict[FaceTrack, bytes] = field(default_factory=dict)
     every_face: dict[FaceTrack, dict[float, bytes]] = field(default_factory=dict)
@@ -141,7 +144,10 @@ class Scene:
         people |= {track.last.box for track in bodies.seen if track.kind == "person"}
         for track in bodies.seen:
             self._keep_body(track, frame, list(people))
-            self._bodies[track].doubtful = len(track.boxes) == 1 and track.last.box not in in_whole_frame
+            body = self._bodies[track]
+            body.doubtful = (len(track.boxes) == 1 and track.last.box not in in_whole_frame) or (
+                (body.doubtful or len(track.boxes) == 1) and _is_a_glint(track, bodies.seen, detector.entry.start_score)
+            )
         ended_faces = self._follow_faces(frame, self._likely_apes(animals, frame.size), list(people), thorough)
 
         self._close_bodies(bodies.ended)
@@ -238,6 +244,13 @@ class Scene:
                 self._bodies[face.owner].faces[face_track] = stored_jpeg(best.shown())
                 self._bodies[face.owner].every_face[face_track] = face.every
                 self._ended_faces += 1
+
+
+def _is_a_glint(track: Tracklet, seen: Sequence[Tracklet], start_score: float) -> bool:
+    """Brief, barely sure, and on an animal that has been followed for longer: its head or haunch, most likely."""
+    hosts = [each.last.box for each in seen if each.kind == track.kind and len(each.boxes) > len(track.boxes)]
+    faint = len(track.boxes) < CROPS_PER_TRACK and track.last.score < GLINT_SCORE * start_score
+    return faint and bool((containment([track.last.box], hosts) >= GLINT_INSIDE).any())
 
 
 def _followed(tracklet: Tracklet, body: _Body, models: Models) -> Followed:

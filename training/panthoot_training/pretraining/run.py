@@ -20,7 +20,7 @@ from panthoot_core.durable import move_into_place
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
 from panthoot_export.vit import Vit, save_vit
-from panthoot_training.device import DEVICE
+from panthoot_training.device import DEVICE, keep_freed_memory
 from panthoot_training.pretraining.batches import Batch, Batches, Weighted
 from panthoot_training.pretraining.monitor import Monitor, Probe, spread
 from panthoot_training.pretraining.objective import Objective
@@ -47,6 +47,7 @@ class Machinery(NamedTuple):
 
 class Trainer:
     def __init__(self, recipe: Recipe, machinery: Machinery) -> None:
+        keep_freed_memory()
         torch.manual_seed(recipe.seed)
         backbone = Vit(
             recipe.architecture,
