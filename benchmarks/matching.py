@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sqlalchemy import insert
 
-from panthoot_cloud.individuals.identifier import Identifier
+from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.ingest import register_space
 from panthoot_cloud.matching.gallery import MATCHERS, Query
-from panthoot_cloud.store import Store
+from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual
 from panthoot_core.boxes import Floats
 from panthoot_core.bundle import Bundle
@@ -49,6 +49,7 @@ def fill(data: Path, faces: int) -> None:
     alike = {"face_track": 0, "boxes": [], "encounter": "", "pixels": 120, "species": SPECIES, "verdict": "confirmed"}
     with Store.open(Settings(data=data)) as store, store.writing() as session:
         register_space(session, space, EMBEDDER.entry.dimensions)
+        state_of(session).face_space = space
         execute = session.connection().execute
         for who in progress(range(faces // FACES_EACH), "Filling the store"):
             packed = dict(enumerate(map(pack, faces_of(who, FACES_EACH)), who * FACES_EACH))
@@ -60,7 +61,7 @@ def fill(data: Path, faces: int) -> None:
 def measure(data: Path, matcher: str) -> str:
     started = time.perf_counter()
     with Store.open(Settings(data=data)) as store, store.reading() as session:
-        gallery = Identifier(store, EMBEDDER, matcher).gallery(session, SPECIES)
+        gallery = Galleries(matcher).of(session, SPECIES, EMBEDDER.entry)
     restart = time.perf_counter() - started
 
     milliseconds, right = [], 0

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 from painted import TAXA, paint
+from sqlalchemy import select
 
 from panthoot_cloud.individuals.portraits import Portrait
-from panthoot_cloud.ingest import store_picture, store_report
+from panthoot_cloud.ingest import Ingestion
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.species.detections import Labelled
 from panthoot_core import vectors
@@ -37,8 +38,8 @@ def ape(vector, times=(0.0,), label="chimpanzee", pixels=120):
     )
 
 
-def other(kind="animal", label="deer"):
-    return Track(kind=kind, score=0.75, label=label, label_score=0.75, boxes=(Observation(0.0, BOX, 0.75),))
+def other(kind="animal", label="deer", box=BOX):
+    return Track(kind=kind, score=0.75, label=label, label_score=0.75, boxes=(Observation(0.0, box, 0.75),))
 
 
 def animal(vector, label):
@@ -65,13 +66,13 @@ def unsure(label=ANIMAL, **scores):
     return Labelled(label, 0.9, [Guess(taxon(name), score) for name, score in scores.items()])
 
 
-def report(number, *tracks, space="faces-1", **fields):
-    at = datetime(2026, 1, 1) + timedelta(days=number)
+def report(number, *tracks, space="faces-1", at=None, found=None, **fields):
+    at = datetime.fromisoformat(at) if at else datetime(2026, 1, 1) + timedelta(days=number % 300)
     findings = Findings(
         status="ok", bundle="painted 1", captured_at=at, face_space=space, species_space="species-1", tracks=tracks
     )
     defaults = {"media": media_id(number), "revision": 1, "path": f"ridge/{number}.mp4", "camera": "ridge"}
-    return Report(**defaults | fields, findings=findings)
+    return Report(**defaults | fields, findings=findings.model_copy(update=found))
 
 
 def face_picture(number, colour="face", track=0):
@@ -81,7 +82,14 @@ def face_picture(number, colour="face", track=0):
 def deliver(store, *messages, station="north"):
     for message in messages:
         with store.writing() as session:
-            (store_report if isinstance(message, Report) else store_picture)(session, station, message)
+            ingestion = Ingestion(session, [message.media])
+            (ingestion.store_report if isinstance(message, Report) else ingestion.store_picture)(station, message)
+            ingestion.finish()
+
+
+def column(store, attribute):
+    with store.reading() as session:
+        return session.scalars(select(attribute)).all()
 
 
 def portrait(number, vector, colour="face", space="faces-1"):

@@ -21,6 +21,7 @@ from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.store.tables import Face, Media
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Link, topic
+from panthoot_core.messages import Receipt
 from panthoot_core.settings import Settings
 
 
@@ -144,8 +145,8 @@ def test_a_refused_message_is_kept_and_blocks_no_other(tmp_path, ledger, mosquit
 def test_hq_asks_for_a_face_picture_that_it_needs(tmp_path, ledger, mosquitto, store):
     sent = [report(1, ape([1, 0])), face_picture(1)]
     ledger.record(tmp_path / "a", Signature(0, 0, 0), sent[0].media, sent)
-    for message in ledger.next_messages(2):
-        ledger.settle(message.id, None)
+    for message in ledger.outbox.next_messages(2):
+        ledger.outbox.settle([Receipt(message=message.id)])
     deliver(store, sent[0])
 
     def picture():

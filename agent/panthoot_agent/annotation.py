@@ -2,20 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import count
 from pathlib import Path
-
-import av
 
 from panthoot_agent.analysis import Analysis, Pace
 from panthoot_core.boxes import WHOLE_FRAME, Box
 from panthoot_core.media import Frame, open_media
+from panthoot_core.media.writing import write_clip
 from panthoot_core.pictures import outline
 
 MAX_SIDE = 1280
-
-_MILLISECOND = Fraction(1, 1000)
 
 
 def write_annotated(path: Path, analysis: Analysis, pace: Pace, folder: Path) -> Path:
@@ -26,7 +22,7 @@ def write_annotated(path: Path, analysis: Analysis, pace: Pace, folder: Path) ->
     target = next(name for name in names if not name.exists())
     frames = _drawn(path, analysis, pace.frame_seconds)
     if analysis.findings.duration:
-        _write_clip(frames, target, pace.frame_seconds)
+        write_clip(frames, target, pace.frame_seconds)
     else:
         next(frames).picture.save(target, quality=90)
     return target
@@ -46,17 +42,3 @@ def _drawn(path: Path, analysis: Analysis, interval: float) -> Iterator[Frame]:
             for mark in marks[frame.t]:
                 outline(drawn, *mark)
             yield Frame.of(frame.t, drawn)
-
-
-def _write_clip(frames: Iterator[Frame], target: Path, interval: float) -> None:
-    with av.open(target, "w") as container:
-        stream = container.add_stream("h264", rate=Fraction(1 / interval).limit_denominator(100), options={"bf": "0"})
-        stream.cctx.time_base = _MILLISECOND
-        for number, drawn in enumerate(frames):
-            t, picture = drawn.t, drawn.picture
-            if number == 0:  # H.264 needs even sides
-                stream.cctx.width, stream.cctx.height = (side + side % 2 for side in picture.size)
-            frame = av.VideoFrame.from_image(picture)
-            frame.pts, frame.time_base = round(t / _MILLISECOND), _MILLISECOND
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())

@@ -2,7 +2,6 @@
 
 import os
 import queue
-import secrets
 import shutil
 import time
 from collections.abc import Iterator
@@ -100,7 +99,7 @@ def _broker(settings: Settings) -> tuple[Check, float | None]:
 
     link = Link(
         Broker.from_settings(settings),
-        f"panthoot-doctor-{secrets.token_hex(4)}",  # the station's own would evict a running one
+        "panthoot-doctor",
         [topic(settings.station, Pong.channel)],
         lambda _station, _channel, payload: answers.put(time.time() - Pong.decode(payload).clock),
         on_ready=ping,

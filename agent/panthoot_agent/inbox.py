@@ -5,8 +5,9 @@ import os
 import queue
 import sys
 import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +23,7 @@ from watchdog.events import (
 )
 from watchdog.observers import Observer
 
+from panthoot_agent.reports import camera_of
 from panthoot_agent.scanner import Scanner, Signature
 from panthoot_core.media.files import find_media, is_media
 
@@ -33,6 +35,9 @@ STALLED_SECONDS = 60.0
 EMPTY_SECONDS = 5.0
 """Some uploaders create a file well before they fill it."""
 
+BACKLOG_FILES = 5
+"""More than one trigger gives."""
+
 _WATCHED = [FileCreatedEvent, FileModifiedEvent, FileClosedEvent, FileMovedEvent, DirCreatedEvent, DirMovedEvent]
 
 
@@ -41,6 +46,15 @@ class _Candidate:
     signature: Signature | None = None
     since: float = 0.0
     being_written: bool = False
+
+
+@dataclass
+class _Queue:
+    """One camera's."""
+
+    candidates: dict[Path, _Candidate] = field(default_factory=dict)
+    settled: deque[Path] = field(default_factory=deque)
+    is_backlog: bool = False
 
 
 class Inbox(FileSystemEventHandler):
@@ -60,7 +74,7 @@ class Inbox(FileSystemEventHandler):
         self._scan_seconds = scan_seconds
         self._clock = clock
         self._events: queue.SimpleQueue[FileSystemEvent] = queue.SimpleQueue()
-        self._candidates: dict[Path, _Candidate] = {}
+        self._queues: dict[str, _Queue] = defaultdict(_Queue)
         self._scanner = Scanner(folder, is_done, clock)
         self._next_scan = clock()
         self._observer = Observer()
@@ -81,17 +95,38 @@ class Inbox(FileSystemEventHandler):
 
     @property
     def waiting(self) -> int:
-        return len(self._candidates)
+        return sum(len(each.candidates) for each in list(self._queues.values()))
+
+    @property
+    def ignored(self) -> int:
+        return self._scanner.ignored
+
+    def backlog(self) -> dict[str, int]:
+        """For each camera that is in the middle of a card, the files that are not done. Safe from any thread."""
+        return {camera: max(len(each.candidates), 1) for camera, each in list(self._queues.items()) if each.is_backlog}
 
     def complete_files(self) -> Iterator[tuple[Path, Signature]]:
-        """The files that have stopped changing since an earlier call, each checked just before it is yielded."""
-        self._take_events()
-        if self._clock() >= self._next_scan:
-            self._scan()
-        for path in [path for path in list(self._candidates) if self._has_settled(path)]:
+        """The files that have stopped changing, each checked just before it is yielded.
+
+        Cameras take turns, so that one which has just seen a person does not wait behind another's card.
+        """
+        while True:
             self._take_events()
-            if self._has_settled(path) and (signature := self._candidates.pop(path).signature):
-                yield path, signature
+            if self._clock() >= self._next_scan:
+                self._scan()
+            turns = [(each, path) for each in list(self._queues.values()) if (path := self._next_settled(each))]
+            if not turns:
+                return
+            for each, path in turns:
+                self._take_events()
+                if self._has_settled(each, path) and (signature := each.candidates.pop(path).signature):
+                    yield path, signature
+
+    def _next_settled(self, own: _Queue) -> Path | None:
+        if not own.settled:
+            own.settled.extend(path for path in list(own.candidates) if self._has_settled(own, path))
+        own.is_backlog = len(own.candidates) >= (1 if own.is_backlog else BACKLOG_FILES)
+        return own.settled.popleft() if own.settled else None
 
     def _take_events(self) -> None:
         while not self._events.empty():
@@ -105,8 +140,8 @@ class Inbox(FileSystemEventHandler):
                 candidate.being_written = isinstance(event, FileModifiedEvent) and sys.platform == "linux"
 
     def _notice(self, path: Path) -> _Candidate | None:
-        if path.is_relative_to(self.folder) and is_media(path.relative_to(self.folder)):
-            return self._candidates.setdefault(path, _Candidate())
+        if path.is_relative_to(self.folder) and is_media(relative := path.relative_to(self.folder)):
+            return self._queues[camera_of(relative) or ""].candidates.setdefault(path, _Candidate())
         return None
 
     def _scan(self) -> None:
@@ -114,11 +149,11 @@ class Inbox(FileSystemEventHandler):
             self._notice(path)
         self._next_scan = self._clock() + self._scan_seconds
 
-    def _has_settled(self, path: Path) -> bool:
-        candidate, signature = self._candidates[path], Signature.of(path)
+    def _has_settled(self, own: _Queue, path: Path) -> bool:
+        candidate, signature = own.candidates[path], Signature.of(path)
         if signature != candidate.signature or signature is None:
             if signature is None or not path.is_file() or self._is_done(path, signature):
-                del self._candidates[path]
+                del own.candidates[path]
             candidate.signature, candidate.since = signature, self._clock()
             return False
         patience = STALLED_SECONDS if candidate.being_written else 0.0 if signature.size else EMPTY_SECONDS

@@ -3,20 +3,25 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from panthoot_agent.analysis import Analysis
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import messages_for
 from panthoot_agent.scanner import Signature
+from panthoot_agent.trial import fault_of
 from panthoot_core.media.files import printable
 from panthoot_core.messages import Findings
 
 log = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 3
-"""A file that was being analysed at this many crashes is taken for their cause."""
+MAX_FAILURES = 3
+"""Tries of a file whose analysis raises an error."""
+
+MAX_ATTEMPTS = 12
+"""A file that decodes, but was being analysed at this many stops, is taken for their cause."""
 
 _CHUNK = 1 << 20
 
@@ -37,37 +42,44 @@ class Intake:
         relative = path.relative_to(self._inbox)
         try:
             media = content_hash(path, signature.size)
-            if self._ledger.has_media(media):
-                self._ledger.record(path, signature, media)
-                log.info("%s: already analysed", printable(relative))
-                return
-            replaces = self._unfinished_copy(path, signature)
+            replaces = self._unfinished_copy(path, signature, media)
         except OSError as error:
             log.warning("%s: cannot read it (%s); will try again", printable(relative), error.strerror)
             return
 
-        if (analysis := self._attempt(path, media)) and Signature.of(path) == signature:
+        if self._ledger.has_media(media):
+            known = self._ledger.outbox.report_of(media) if replaces else None
+            self._ledger.record(
+                path, signature, media, [known.model_copy(update={"replaces": replaces})] if known else []
+            )
+            log.info("%s: already analysed", printable(relative))
+        elif (analysis := self._attempt(path, media)) and Signature.of(path) == signature:
             self._ledger.record(path, signature, media, messages_for(analysis, media, relative, replaces))
             log.info("%s: %s", printable(relative), describe(analysis.findings))
 
     def _attempt(self, path: Path, media: str) -> Analysis | None:
-        if self._ledger.count_attempt(media) > MAX_ATTEMPTS:
-            cause = f"set aside: its analysis crashed {MAX_ATTEMPTS} times"
-            return Analysis(Findings(status="unreadable", error=cause, bundle=self._bundle))
+        attempt = self._ledger.count_attempt(media)
+        if attempt > MAX_ATTEMPTS:
+            return self._set_aside(f"the station stopped {MAX_ATTEMPTS} times while analysing it")
+        if attempt > 1 and (fault := fault_of(path)):
+            return self._set_aside(fault)
         try:
-            analysis = self._analyse(path)
+            return self._analyse(path)
         except InterruptedAnalysisError:
-            analysis = None
-        except Exception:
-            log.exception("%s: analysis failed; will try again", printable(path))
-            return None
-        self._ledger.count_attempt(media, change=-1)
-        return analysis
+            self._ledger.count_attempt(media, change=-1)
+        except Exception as error:
+            log.exception("%s: analysis failed", printable(path))
+            if attempt >= MAX_FAILURES:
+                return self._set_aside(f"its analysis fails with {type(error).__name__}")
+        return None
 
-    def _unfinished_copy(self, path: Path, signature: Signature) -> str | None:
+    def _set_aside(self, cause: str) -> Analysis:
+        return Analysis(Findings(status="unreadable", error=f"set aside: {cause}", bundle=self._bundle))
+
+    def _unfinished_copy(self, path: Path, signature: Signature, media: str) -> str | None:
         """The media that this path held while a stalled copy looked complete, if that is what happened."""
         earlier = self._ledger.earlier_file(path)
-        if earlier is None:
+        if earlier is None or earlier.media == media:
             return None
         grown = earlier.size < signature.size and content_hash(path, earlier.size) == earlier.media
         return earlier.media if grown or earlier.status == "unreadable" else None
@@ -80,6 +92,15 @@ def content_hash(path: Path, length: int) -> str:
         for start in range(0, length, _CHUNK):
             digest.update(file.read(min(_CHUNK, length - start)))
     return digest.hexdigest()
+
+
+def intact(paths: Iterable[Path], media: str) -> tuple[Path, Signature] | None:
+    """The first of these that still holds this media."""
+    for path in paths:
+        with suppress(OSError):
+            if (signature := Signature.of(path)) and content_hash(path, signature.size) == media:
+                return path, signature
+    return None
 
 
 def describe(findings: Findings) -> str:

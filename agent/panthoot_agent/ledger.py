@@ -1,17 +1,18 @@
-"""The station's memory: the files it has seen, and the messages that HQ has not yet confirmed."""
+"""The station's memory: the files it has seen, and its messages."""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from enum import IntEnum
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from panthoot_agent.outbox import Outbox, enqueue
 from panthoot_agent.scanner import Signature
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import PictureMessage, PictureRequest, Report, message_id
+from panthoot_core.messages import PictureMessage, Report
 
 LEDGER_FILE = "station.db"
 
@@ -47,20 +48,17 @@ MIGRATIONS = (
     CREATE INDEX outbox_by_media ON outbox (media);
     """,
     "ALTER TABLE media ADD COLUMN bundle TEXT; ALTER TABLE media ADD COLUMN reported_path TEXT",
+    """
+    ALTER TABLE outbox RENAME COLUMN keep TO is_face;
+    ALTER TABLE outbox ADD COLUMN epoch INTEGER;  -- this and the change are those of HQ's receipt
+    ALTER TABLE outbox ADD COLUMN change INTEGER;
+    CREATE INDEX outbox_by_receipt ON outbox (epoch, change);
+    ALTER TABLE files ADD COLUMN archived INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX files_to_archive ON files (changed_ns) WHERE NOT archived;
+    CREATE TABLE days (day TEXT PRIMARY KEY, taken INTEGER NOT NULL DEFAULT 0, sent INTEGER NOT NULL DEFAULT 0)
+    """,
 )
 """Each script takes the database from its own index, kept in `user_version`, to the next."""
-
-
-class Priority(IntEnum):
-    ALERT = 0
-    REPORT = 1
-    PICTURE = 2
-
-
-class Outgoing(NamedTuple):
-    id: bytes
-    channel: str
-    payload: bytes
 
 
 class EarlierFile(NamedTuple):
@@ -81,6 +79,7 @@ class Ledger:
     """Safe to share between threads. Every method is one durable transaction."""
 
     def __init__(self, path: Path) -> None:
+        self.outbox = Outbox(self._transaction)
         self._lock = threading.Lock()
         try:
             self._database = sqlite3.connect(path, check_same_thread=False, timeout=30)
@@ -149,45 +148,59 @@ class Ledger:
         self, path: Path, signature: Signature, media: str, messages: Sequence[Report | PictureMessage] = ()
     ) -> None:
         """Mark a file as done and queue its messages, together or not at all."""
+        name = os.fsencode(path)
         with self._transaction() as database:
-            database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", [os.fsencode(path), *signature, media])
-            for message in messages:
-                payload = message.encode()
-                is_face = isinstance(message, PictureMessage) and message.face_track is not None
-                database.execute(
-                    "REPLACE INTO outbox (id, media, channel, priority, keep, payload) VALUES (?, ?, ?, ?, ?, ?)",
-                    [message_id(payload), media, message.channel, _priority(message), is_face, payload],
-                )
-                if isinstance(message, Report):
-                    findings = message.findings
-                    database.execute(
-                        """REPLACE INTO media (id, revision, status, error, bundle, reported_path)
-                           VALUES (?, ?, ?, ?, ?, ?)""",
-                        [media, message.revision, findings.status, findings.error, findings.bundle, message.path],
-                    )
-                    database.execute("DELETE FROM outbox WHERE media = ? AND state != 'waiting'", [media])
-                    database.execute("DELETE FROM outbox WHERE media = ?", [message.replaces])
-                    database.execute("DELETE FROM media WHERE id = ?", [message.replaces])
-
-    def next_messages(self, count: int) -> list[Outgoing]:
-        with self._transaction() as database:
-            query = (
-                "SELECT id, channel, payload FROM outbox WHERE state = 'waiting' ORDER BY priority, sequence LIMIT ?"
+            known = (
+                "SELECT 1 FROM files WHERE path = ? AND size = ? AND modified_ns = ? AND changed_ns = ? AND media = ?"
             )
-            return [Outgoing(*row) for row in database.execute(query, [count])]
+            if not database.execute(known, [name, *signature, media]).fetchone():
+                database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, 0)", [name, *signature, media])
+                taken = """INSERT INTO days (day, taken) VALUES (?, ?)
+                           ON CONFLICT DO UPDATE SET taken = taken + excluded.taken"""
+                database.execute(taken, [str(today()), signature.size])
+            for message in messages:
+                if isinstance(message, Report):
+                    _supersede(database, message)
+                enqueue(database, message)
 
-    def settle(self, message: bytes, refusal: str | None) -> None:
-        """Act on HQ's receipt. Face pictures are kept, as HQ may ask for them again; so is anything refused."""
+    def paths_of(self, media: str) -> list[Path]:
         with self._transaction() as database:
-            if not refusal:
-                database.execute("DELETE FROM outbox WHERE id = ? AND NOT keep", [message])
-            state = "refused" if refusal else "kept"
-            database.execute("UPDATE outbox SET state = ?, refusal = ? WHERE id = ?", [state, refusal, message])
+            return [
+                Path(os.fsdecode(name))
+                for (name,) in database.execute("SELECT path FROM files WHERE media = ?", [media])
+            ]
 
-    def send_again(self, request: PictureRequest) -> None:
+    def delivered_files(self, changed_before_ns: int, count: int) -> list[tuple[Path, Signature, str]]:
+        """Those still to be archived, with their media: read whole, and reported to HQ."""
+        query = """SELECT path, size, modified_ns, changed_ns, media FROM files JOIN media ON media.id = media
+                   WHERE NOT archived AND status = 'ok' AND changed_ns < ? AND NOT EXISTS
+                   (SELECT 1 FROM outbox INDEXED BY outbox_by_media
+                    WHERE outbox.media = files.media AND channel = 'report' AND state != 'kept') LIMIT ?"""
         with self._transaction() as database:
-            query = "UPDATE outbox SET state = 'waiting' WHERE media = ? AND state = 'kept'"
-            database.executemany(query, [[media] for media in request.media])
+            rows = database.execute(query, [changed_before_ns, count]).fetchall()
+        return [(Path(os.fsdecode(name)), Signature(*signature), media) for name, *signature, media in rows]
+
+    def record_archived(self, path: Path, signature: Signature, media: str) -> None:
+        """A file that is in the archive, or has been dealt with for it."""
+        with self._transaction() as database:
+            database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, 1)", [os.fsencode(path), *signature, media])
+
+    def taken_lately(self) -> dict[date, int]:
+        """The bytes of media of each day of the last month."""
+        with self._transaction() as database:
+            rows = database.execute(
+                "SELECT day, taken FROM days WHERE day > ? AND taken", [str(today() - timedelta(30))]
+            )
+            return {date.fromisoformat(day): taken for day, taken in rows}
+
+    def sent_on(self, day: date) -> int:
+        with self._transaction() as database:
+            return int(database.execute("SELECT total(sent) FROM days WHERE day = ?", [str(day)]).fetchone()[0])
+
+    def note_sent(self, day: date, sent: int) -> None:
+        with self._transaction() as database:
+            query = "INSERT INTO days (day, sent) VALUES (?, ?) ON CONFLICT DO UPDATE SET sent = excluded.sent"
+            database.execute(query, [str(day), sent])
 
     def counts(self) -> dict[str, int]:
         queries = {
@@ -208,7 +221,20 @@ class Ledger:
             yield self._database
 
 
-def _priority(message: Report | PictureMessage) -> Priority:
-    if isinstance(message, PictureMessage):
-        return Priority.PICTURE
-    return Priority.ALERT if any(track.kind != "animal" for track in message.findings.tracks) else Priority.REPORT
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def _supersede(database: sqlite3.Connection, report: Report) -> None:
+    """Forget what this report takes the place of."""
+    if database.execute(
+        "SELECT 1 FROM media WHERE id = ? AND revision < ?", [report.media, report.revision]
+    ).fetchone():
+        database.execute("DELETE FROM outbox WHERE media = ? AND state != 'waiting'", [report.media])
+    database.execute("DELETE FROM outbox WHERE media = ?", [report.replaces])
+    database.execute("DELETE FROM media WHERE id = ?", [report.replaces])
+    findings = report.findings
+    database.execute(
+        "REPLACE INTO media (id, revision, status, error, bundle, reported_path) VALUES (?, ?, ?, ?, ?, ?)",
+        [report.media, report.revision, findings.status, findings.error, findings.bundle, report.path],
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from panthoot_agent.analysis import Analysis
-from panthoot_agent.intake import content_hash
+from panthoot_agent.intake import intact
 from panthoot_agent.ledger import Analysed, Ledger
 from panthoot_agent.reports import messages_for
 from panthoot_agent.scanner import Signature
@@ -25,23 +25,19 @@ def reprocess(ledger: Ledger, due: list[Analysed], analyse: Callable[[Path], Ana
 
 
 def _again(ledger: Ledger, earlier: Analysed, analyse: Callable[[Path], Analysis]) -> str:
-    for path in earlier.paths:
-        try:
-            signature = Signature.of(path)
-            if signature is None or content_hash(path, signature.size) != earlier.media:
-                continue
-        except OSError:
-            continue
-        try:
-            analysis = analyse(path)
-        except Exception:
-            log.exception("%s: analysis failed; its earlier report stands", printable(path))
-            return "failed"
-        if Signature.of(path) != signature or (analysis.findings.status == "unreadable" != earlier.status):
-            log.warning("%s: cannot be read as before; its earlier report stands", printable(path))
-            return "failed"
-        relative = PurePosixPath(earlier.reported_path or path.name)
-        messages = messages_for(analysis, earlier.media, relative, revision=earlier.revision + 1)
-        ledger.record(path, signature, earlier.media, messages)
-        return "reprocessed"
-    return "missing"
+    if (found := intact(earlier.paths, earlier.media)) is None:
+        return "missing"
+    path, signature = found
+    try:
+        analysis = analyse(path)
+    except Exception:
+        log.exception("%s: analysis failed; its earlier report stands", printable(path))
+        return "failed"
+    if Signature.of(path) != signature or (analysis.findings.status == "unreadable" != earlier.status):
+        log.warning("%s: cannot be read as before; its earlier report stands", printable(path))
+        return "failed"
+    relative = PurePosixPath(earlier.reported_path or path.name)
+    ledger.record(
+        path, signature, earlier.media, messages_for(analysis, earlier.media, relative, revision=earlier.revision + 1)
+    )
+    return "reprocessed"

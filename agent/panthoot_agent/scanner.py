@@ -36,6 +36,7 @@ class _Settled(NamedTuple):
 
     stamp: tuple[int, ...]
     folders: list[str]
+    ignored: int
 
 
 class Scanner:
@@ -45,6 +46,8 @@ class Scanner:
     """
 
     def __init__(self, folder: Path, is_done: Callable[[str, Signature], bool], clock: Callable[[], float]) -> None:
+        self.ignored = 0
+        """The files that the last scan found to be no clip or photo."""
         self._folder = str(folder)
         self._is_done = is_done
         self._clock = clock
@@ -61,7 +64,7 @@ class Scanner:
         return found
 
     def _walk(self) -> Iterator[str]:
-        waiting, visited = [self._folder], set()
+        waiting, visited, ignored = [self._folder], set(), 0
         while waiting:
             try:
                 status = os.stat(folder := waiting.pop())  # noqa: PTH116
@@ -73,10 +76,13 @@ class Scanner:
             stamp = (*identity, status.st_mtime_ns, status.st_ctime_ns)
             if (known := self._settled.get(folder)) and known.stamp == stamp:
                 waiting += reversed(known.folders)
+                ignored += known.ignored
                 continue
-            folders, files = list_folder(folder)
+            folders, files, others = list_folder(folder)
+            ignored += others
             undone = [file for file in files if (seen := Signature.of(file)) and not self._is_done(file, seen)]
             if not undone and abs(time.time_ns() - status.st_mtime_ns) > TIMESTAMP_NS:
-                self._settled[folder] = _Settled(stamp, folders)
+                self._settled[folder] = _Settled(stamp, folders, others)
             waiting += reversed(folders)
             yield from undone
+        self.ignored = ignored

@@ -6,70 +6,92 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from panthoot_agent.ledger import Ledger
+from panthoot_agent.flow import OVERHEAD_BYTES, Budget, Window
+from panthoot_agent.ledger import Ledger, today
+from panthoot_agent.outbox import Priority
 from panthoot_core.link import Broker, Link, topic
-from panthoot_core.messages import Assignment, Chunk, Message, PictureRequest, Receipt
+from panthoot_core.messages import (
+    FROM_HQ,
+    Assignment,
+    Holdings,
+    Message,
+    PictureRequest,
+    Receipt,
+)
 
 log = logging.getLogger(__name__)
 
-WINDOW = 20
-"""Messages sent and not yet confirmed. It bounds memory, and how long an alert waits behind a backlog."""
+WINDOW = 32
+"""Messages sent and not yet confirmed, at most."""
 
 FIRST_RETRY_SECONDS = 4.0
 LONGEST_RETRY_SECONDS = 30.0
+
+_HEARD: dict[str, type[Message]] = {kind.channel: kind for kind in FROM_HQ}
 
 
 @dataclass
 class _InFlight:
     number: int
+    size: int
+    is_alert: bool
     with_broker_since: float | None = None
 
 
 class Uplink:
     """All state belongs to the thread in `run`; other threads only post work to it."""
 
-    def __init__(self, station: str, broker: Broker, ledger: Ledger) -> None:
-        self.on_assignment: Callable[[Assignment], None] = lambda _: None
-        self.on_chunk: Callable[[Chunk], None] = lambda _: None
+    def __init__(self, station: str, broker: Broker, ledger: Ledger, daily_megabytes: float | None = None) -> None:
+        self.handlers: dict[type[Message], Callable[[Any], None]] = {}
+        """For what HQ says that is not about the outbox. They run on the link's thread."""
         self.connections = self.assignments = 0
         """How many of each there have been."""
-        self._station = station
-        self._ledger = ledger
-        self._work: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._in_flight: dict[bytes, _InFlight] = {}
-        self._retry_seconds = FIRST_RETRY_SECONDS
-        self._link = Link(
+        self.is_over_budget = False
+        self.link = Link(
             broker,
-            f"panthoot-station-{station}",
-            [topic(station, kind.channel) for kind in (Receipt, PictureRequest, Assignment, Chunk)],
+            f"panthoot-{station}",
+            [topic(station, channel) for channel in _HEARD],
             self._received,
             on_ready=self._connected,
             on_sent=lambda number: self._work.put(partial(self._reached_broker, number)),
         )
+        self._station = station
+        self._ledger = ledger
+        self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._in_flight: dict[bytes, _InFlight] = {}
+        self._receipts: dict[bytes, Receipt] = {}
+        """They wait here until the ledger can be written, and their messages are not sent again meanwhile."""
+        self._retry_seconds = FIRST_RETRY_SECONDS
+        self._window = Window()
+        self._budget = Budget(daily_megabytes, today(), ledger.sent_on(today()))
+        self._noted = self._budget.spent
 
     def wake(self) -> None:
         self._work.put(lambda: None)
 
     def send(self, message: Message) -> bool:
         """Past the outbox, from any thread: for a message that is of no use later. Says whether the link was up."""
-        if ready := self._link.ready:
-            self._link.publish(self._station, message.channel, message.encode())
+        if ready := self.link.ready:
+            self.link.publish(self._station, message.channel, payload := message.encode())
+            self._work.put(partial(self._budget.spend, len(payload) + OVERHEAD_BYTES, Priority.ALERT, today()))
         return ready
 
     def run(self, stop: threading.Event) -> None:
-        with self._link:
+        with self.link:
             while not stop.is_set():
                 try:
                     self._forget_unanswered()
                     self._send()
-                    self._work.get(timeout=0.5)()
-                    while not self._work.empty():
-                        self._work.get()()
-                except queue.Empty:
-                    pass
+                    with suppress(queue.Empty):
+                        self._work.get(timeout=0.5)()
+                        while True:
+                            self._work.get_nowait()()
+                    self._settle()
                 except sqlite3.OperationalError as error:
                     log.error("Cannot update the outbox (%s); is the disk full?", error)
                     stop.wait(FIRST_RETRY_SECONDS)
@@ -79,13 +101,22 @@ class Uplink:
         self.wake()
 
     def _send(self) -> None:
-        if not self._link.ready or len(self._in_flight) >= WINDOW:
+        """Alerts wait only for other alerts."""
+        if not self.link.ready:
             return
-        for message in self._ledger.next_messages(WINDOW):
-            if message.id not in self._in_flight and len(self._in_flight) < WINDOW:
-                self._in_flight[message.id] = _InFlight(
-                    self._link.publish(self._station, message.channel, message.payload)
-                )
+        room, self.is_over_budget = self._window.size(time.monotonic()), False
+        for message in self._ledger.outbox.next_messages(WINDOW):
+            if message.id in self._in_flight or message.id in self._receipts:
+                continue
+            is_alert, size = message.priority == Priority.ALERT, len(message.payload) + OVERHEAD_BYTES
+            ahead = [flight.size for flight in self._in_flight.values() if flight.is_alert or not is_alert]
+            if ahead and (len(ahead) >= WINDOW or sum(ahead) + size > room):
+                return
+            if not self._budget.spend(size, message.priority, today()):
+                self.is_over_budget = True
+                return
+            number = self.link.publish(self._station, message.channel, message.payload)
+            self._in_flight[message.id] = _InFlight(number, size, is_alert)
 
     def _forget_unanswered(self) -> None:
         """They are then sent again. One that has not reached the broker is still in paho's own queue."""
@@ -97,7 +128,7 @@ class Uplink:
         ]
         for message in overdue:
             del self._in_flight[message]
-        if overdue:
+        if overdue and self.link.ready:
             if self._retry_seconds == FIRST_RETRY_SECONDS:
                 log.warning("HQ is not answering; messages wait in the outbox until it does")
             self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
@@ -108,19 +139,34 @@ class Uplink:
                 flight.with_broker_since = time.monotonic()
 
     def _received(self, _station: str, channel: str, payload: bytes) -> None:
-        if channel == Receipt.channel:
-            self._work.put(partial(self._settle, Receipt.decode(payload)))
-        elif channel == Assignment.channel:
-            self.assignments += 1
-            self.on_assignment(Assignment.decode(payload))
-        elif channel == Chunk.channel:
-            self.on_chunk(Chunk.decode(payload))
-        else:
-            self._work.put(partial(self._ledger.send_again, PictureRequest.decode(payload)))
+        match message := _HEARD[channel].decode(payload):
+            case Receipt():
+                self._work.put(partial(self._confirm, message))
+            case Holdings():
+                self._work.put(partial(self._send_lost_again, message))
+            case PictureRequest():
+                self._work.put(partial(self._ledger.outbox.send_faces_again, message))
+            case _:
+                self.assignments += isinstance(message, Assignment)
+                self.handlers.get(type(message), lambda _: None)(message)
 
-    def _settle(self, receipt: Receipt) -> None:
+    def _confirm(self, receipt: Receipt) -> None:
+        if flight := self._in_flight.pop(receipt.message, None):
+            self._window.confirm(flight.size, time.monotonic())
         if receipt.refusal:
             log.error("HQ refused a message, which stays in the outbox and is not sent again: %s", receipt.refusal)
-        self._ledger.settle(receipt.message, receipt.refusal)
-        self._in_flight.pop(receipt.message, None)
+        self._receipts[receipt.message] = receipt
         self._retry_seconds = FIRST_RETRY_SECONDS
+
+    def _settle(self) -> None:
+        if self._receipts:
+            self._ledger.outbox.settle(list(self._receipts.values()))
+            self._receipts.clear()
+        if self._noted != self._budget.spent:
+            self._ledger.note_sent(self._budget.day, self._budget.spent)
+            self._noted = self._budget.spent
+
+    def _send_lost_again(self, holdings: Holdings) -> None:
+        self._settle()
+        if lost := self._ledger.outbox.send_lost_again(holdings):
+            log.info("HQ no longer has %d message(s) that it confirmed; sending them again", lost)

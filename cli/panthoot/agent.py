@@ -24,13 +24,15 @@ from panthoot.common import (
 
 app = group("Run and inspect a field station.")
 
+StationName = Annotated[str | None, typer.Option(metavar="NAME", help="This station's name at HQ.")]
+
 
 @app.command()
 def run(
     inbox: Inbox,
     data: Data = None,
     broker: BrokerUrl = None,
-    station: Annotated[str | None, typer.Option(metavar="NAME", help="This station's name at HQ.")] = None,
+    station: StationName = None,
     species_list: SpeciesList = None,
     bundle: BundleFolder = None,
     config: Config = None,
@@ -58,6 +60,32 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 
     with Ledger.existing(load_settings(config, data=data).data) as ledger:
         print_counts(ledger.counts(), as_json)
+
+
+@app.command()
+def export(
+    stick: Annotated[Path, typer.Argument(help="Where the stick is mounted.")],
+    data: Data = None,
+    station: StationName = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Without a link: take HQ's receipts from a USB stick, and put the outbox on it."""
+    from panthoot_agent.ledger import Ledger
+    from panthoot_agent.stick import exchange
+
+    settings = load_settings(config, data=data, station=station)
+    with Ledger.existing(settings.data) as ledger:
+        print_counts(exchange(ledger.outbox, settings.station, stick), as_json)
+
+
+@app.command()
+def retry(data: Data = None, config: Config = None) -> None:
+    """Send again what HQ refused, once the cause is mended."""
+    from panthoot_agent.ledger import Ledger
+
+    with Ledger.existing(load_settings(config, data=data).data) as ledger:
+        say(f"{ledger.outbox.retry_refused()} message(s) will be sent again.")
 
 
 @app.command()

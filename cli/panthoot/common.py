@@ -1,5 +1,6 @@
 """Options and start-up steps that several commands share."""
 
+import getpass
 import json
 import signal
 import threading
@@ -11,6 +12,7 @@ import typer
 if TYPE_CHECKING:
     from rich.table import Table
 
+    from panthoot_cloud.store import Store
     from panthoot_core.models import Models
     from panthoot_core.settings import Settings
 
@@ -39,6 +41,17 @@ def load_settings(config: Path | None, **options: object) -> "Settings":
     from panthoot_core import settings
 
     return settings.load_settings(config, **options)
+
+
+def open_store(settings: "Settings", *, create: bool = False) -> "Store":
+    from panthoot_cloud.store import Store
+
+    return Store.open(settings, create=create)
+
+
+def actor() -> str:
+    """Who a change by a command is logged as."""
+    return f"{getpass.getuser()} (command line)"
 
 
 def load_models(settings: "Settings") -> "Models":

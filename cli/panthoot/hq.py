@@ -1,11 +1,11 @@
 """`panthoot hq ...`."""
 
-import getpass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from panthoot import hq_access, hq_data
 from panthoot.common import (
     BrokerUrl,
     BundleFolder,
@@ -14,9 +14,11 @@ from panthoot.common import (
     Data,
     Json,
     Port,
+    actor,
     group,
     load_settings,
     new_table,
+    open_store,
     print_counts,
     print_json,
     print_table,
@@ -25,6 +27,8 @@ from panthoot.common import (
 )
 
 app = group("Run and manage HQ.")
+for part in (hq_data, hq_access):
+    app.add_typer(part.app)
 
 
 @app.command()
@@ -32,10 +36,11 @@ def serve(
     data: Data = None, port: Port = None, broker: BrokerUrl = None, bundle: BundleFolder = None, config: Config = None
 ) -> None:
     """Store what stations report through a broker, and serve the pages."""
+    from panthoot_cloud.access import with_own_account
     from panthoot_cloud.hq import open_hq
     from panthoot_core.link import Broker
 
-    settings = load_settings(config, data=data, port=port, broker=broker, bundle=bundle)
+    settings = with_own_account(load_settings(config, data=data, port=port, broker=broker, bundle=bundle))
     with open_hq(settings, Broker.from_settings(settings)) as hq:
         stop = stop_on_signal()
         say(f"Sign in:  {hq.sign_in_link}")
@@ -46,9 +51,8 @@ def serve(
 def status(data: Data = None, as_json: Json = False, config: Config = None) -> None:
     """Count media, sightings and individuals."""
     from panthoot_cloud.status import counts
-    from panthoot_cloud.store import Store
 
-    with Store.open(load_settings(config, data=data), create=False) as store, store.reading() as session:
+    with open_store(load_settings(config, data=data)) as store, store.reading() as session:
         print_counts(counts(session), as_json)
 
 
@@ -56,14 +60,16 @@ def status(data: Data = None, as_json: Json = False, config: Config = None) -> N
 def stations(data: Data = None, as_json: Json = False, config: Config = None) -> None:
     """List each station's bundle, back end, rollout and problems."""
     from panthoot_cloud.stations import station_views
-    from panthoot_cloud.store import Store
 
-    with Store.open(load_settings(config, data=data), create=False) as store, store.reading() as session:
-        views = station_views(session)
-    table = new_table("station", "last heard (UTC)", "bundle", "back end", "rollout", "problems")
+    settings = load_settings(config, data=data)
+    with open_store(settings) as store, store.reading() as session:
+        views = station_views(session, settings.silent_hours)
+    table = new_table("station", "last heard (UTC)", "bundle", "back end", "backlog", "rollout", "problems")
     for view in views:
         heard = f"{view.heard_at:%Y-%m-%d %H:%M}"
-        table.add_row(view.name, heard, view.bundle, view.backend, view.rollout or "", " ".join(view.problems))
+        table.add_row(
+            view.name, heard, view.bundle, view.backend, str(view.backlog), view.rollout or "", " ".join(view.problems)
+        )
         if as_json:
             print_json(view.model_dump(mode="json"))
     if not as_json:
@@ -86,38 +92,10 @@ def enrol(
     from panthoot_cloud.individuals.folder import NamedFaces
     from panthoot_cloud.individuals.portraits import require_ape
     from panthoot_cloud.rollouts import Rollouts
-    from panthoot_cloud.store import Store
 
     settings = load_settings(config, data=data, bundle=bundle)
     species = require_ape(species)
-    with Store.open(settings) as store:
+    with open_store(settings, create=True) as store:
         named = NamedFaces.read(folder, Rollouts(store, settings).selection().current(), are_crops=crops)
-        action = Catalogue(store, f"{getpass.getuser()} (command line)").enrol(named.portraits, species)
+        action = Catalogue(store, actor()).enrol(named.portraits, species)
     say(f"{action.summary.capitalize()}; the folder names {len(named.names)} individual(s).")
-
-
-@app.command()
-def add_user(
-    name: str,
-    password: Annotated[str, typer.Option(prompt=True, hide_input=True, confirmation_prompt=True, hidden=True)],
-    data: Data = None,
-    config: Config = None,
-) -> None:
-    """Add a user, or give one a new password."""
-    from panthoot_cloud.accounts import Accounts
-    from panthoot_cloud.store import Store
-
-    with Store.open(load_settings(config, data=data), create=False) as store:
-        Accounts(store).set_password(name, password)
-    say(f"{name} can now sign in.")
-
-
-@app.command()
-def sign_in_link(data: Data = None, port: Port = None, config: Config = None) -> None:
-    """Print a new one-time link that signs the first user in."""
-    from panthoot_cloud import hq
-    from panthoot_cloud.store import Store
-
-    settings = load_settings(config, data=data, port=port)
-    with Store.open(settings, create=False) as store:
-        say(hq.sign_in_link(store, settings.host, settings.port))

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections import Counter
+from contextlib import suppress
 
 from panthoot import agent, evaluate, export, hq, models, train
 from panthoot.common import group
@@ -34,11 +36,25 @@ app.add_typer(export.app, name="export")
 app.add_typer(evaluate.app, name="evaluate")
 
 
+MOST_WARNINGS = 10
+"""Of one kind in a minute, so that a lasting fault cannot fill a disk with its log."""
+
+
 class _Terminal(logging.Handler):
     """Looks up standard error at each record, so that lines go above a progress bar that has taken it over."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._minute, self._counts = 0, Counter[tuple[str, int]]()
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        if self._minute != (minute := int(record.created // 60)):
+            self._minute, self._counts = minute, Counter()
+        self._counts[kind := (record.name, record.lineno)] += record.levelno >= logging.WARNING
+        if self._counts[kind] <= MOST_WARNINGS:
+            last = " (more like this are left out for a minute)" if self._counts[kind] == MOST_WARNINGS else ""
+            with suppress(OSError):  # a log on a full disk must not stop the work
+                print(self.format(record) + last, file=sys.stderr, flush=True)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`panthoot models ...`."""
 
-import getpass
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from panthoot.common import Config, Data, Json, group, load_settings, new_table, print_json, print_table, say
+from panthoot.common import Config, Data, Json, actor, group, load_settings, new_table, print_json, print_table, say
 from panthoot.export import Int8, NamedFaces, export_models
 
 if TYPE_CHECKING:
@@ -118,7 +117,7 @@ def publish(
         models.compile()
         rollouts = Rollouts(store, load_settings(config, data=data))
         _compare_embedders(store, rollouts.selection().current(), models, settings.matcher, force)
-        rollouts.publish(models.bundle, stations or [], getpass.getuser())
+        rollouts.publish(models.bundle, stations or [], actor())
     say(f"Published {models.name} to {', '.join(stations or ['all stations'])}. `panthoot hq stations` follows it.")
 
 

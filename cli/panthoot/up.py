@@ -33,6 +33,7 @@ def up(
 
     settings = load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle)
     folder, selection = make_inbox(inbox), Selection(settings)
+    settings = settings.model_copy(update={"media_folders": {**settings.media_folders, settings.station: folder}})
     models = selection.current()
     with embedded_broker() as broker, open_hq(settings, broker) as hq:
         say(f"Models:   {models.name}, {models.compile()}")

@@ -1,112 +1,124 @@
 """HQ's end of the link: store each message, and only then answer it."""
 
 import logging
-import re
+import queue
 import threading
 import time
 from collections.abc import Callable
-
-from sqlalchemy.exc import OperationalError
+from contextlib import suppress
+from functools import partial
 
 from panthoot_cloud.individuals.reembedding import lacking_pictures
-from panthoot_cloud.ingest import store_picture, store_report
-from panthoot_cloud.rollouts import Rollouts, assignment_for
-from panthoot_cloud.stations import store_status
+from panthoot_cloud.originals import open_requests
+from panthoot_cloud.pacing import keep_doing
+from panthoot_cloud.reception import BATCH, STORED, Letter, holdings, receive, revoked
+from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.store import Store
 from panthoot_core.link import ANY_STATION, Broker, Link, topic
 from panthoot_core.messages import (
+    FROM_STATIONS,
     Assignment,
     BadMessageError,
     Fetch,
+    Holdings,
     Message,
-    PictureMessage,
     PictureRequest,
     Ping,
     Pong,
-    Receipt,
-    Report,
-    StationStatus,
-    message_id,
 )
-from panthoot_core.settings import STATION_NAME
+from panthoot_core.running import run_together
 
 log = logging.getLogger(__name__)
 
 REQUEST_SECONDS = 60.0
-"""The time between requests for face pictures that HQ needs and lacks."""
+"""The time between requests for pictures that HQ needs and lacks."""
 
 POLL_SECONDS = 1.0
-"""Another process publishes bundles, so the database is polled for new assignments."""
+"""Other processes publish bundles and restore backups, so the database is polled for what stations must hear."""
 
-_KINDS: dict[str, type[Message]] = {kind.channel: kind for kind in (Report, PictureMessage, StationStatus, Fetch, Ping)}
+HANG_SECONDS = 1800.0
+"""Longer than a restore holds the database."""
+
+MAX_WAITING_BYTES = 64_000_000
+MAX_WAITING_MESSAGES = 20_000
+"""Past either, messages are dropped. Their stations send them again."""
 
 
 class Consumer:
     def __init__(self, store: Store, broker: Broker, rollouts: Rollouts, face_space: Callable[[], str]) -> None:
+        self.connected = threading.Event()
         self._store = store
         self._rollouts = rollouts
         self._face_space = face_space
-        self._told: dict[str, Assignment] = {}
-        self.connected = threading.Event()
-        subscriptions = [topic(ANY_STATION, channel) for channel in _KINDS]
-        self._link = Link(broker, "panthoot-hq", subscriptions, self._received, on_ready=self._ready)
+        self._told: dict[tuple[str, object], Message] = {}
+        self._next_request, self._last_round = 0.0, time.monotonic()
+        self._waiting: queue.Queue[Letter] = queue.Queue(MAX_WAITING_MESSAGES)
+        self._bytes_in = self._bytes_out = 0
+        subscriptions = [topic(ANY_STATION, kind.channel) for kind in FROM_STATIONS]
+        self.link = Link(broker, "panthoot-hq", subscriptions, self._received, on_ready=self._ready)
 
     def run(self, stop: threading.Event) -> None:
-        next_request = 0.0
-        with self._link:
-            while not stop.wait(min(POLL_SECONDS, REQUEST_SECONDS)):
-                try:
-                    if self._link.ready:
-                        self._announce_assignments()
-                        if time.monotonic() >= next_request:
-                            self._request_pictures()
-                            next_request = time.monotonic() + REQUEST_SECONDS
-                except OperationalError as error:
-                    log.error("Cannot use HQ's database (%s); will try again", error.orig)
+        with self.link:
+            announcing = partial(keep_doing, self._announce, min(POLL_SECONDS, REQUEST_SECONDS))
+            run_together(stop, partial(keep_doing, self._take_some, 0), announcing)
+
+    def has_hung(self) -> bool:
+        return time.monotonic() - self._last_round > HANG_SECONDS
 
     def _ready(self) -> None:
         self._told = {}
         self.connected.set()
 
     def _received(self, station: str, channel: str, payload: bytes) -> None:
-        if not re.fullmatch(STATION_NAME, station):
-            log.warning("Ignored a message from %r, which is not a station's name", station[:80])
-            return
-        try:
-            answer = self._answer(station, _KINDS[channel].decode(payload), message_id(payload))
-        except BadMessageError as error:
-            answer = Receipt(message=message_id(payload), refusal=str(error)[:1000])
-            log.warning("Refused a message from %s: %s", station, answer.refusal)
-        if answer:
-            self._send(station, answer)
+        if self._bytes_in - self._bytes_out < MAX_WAITING_BYTES:
+            with suppress(queue.Full):
+                self._waiting.put_nowait(Letter(station, channel, payload))
+                self._bytes_in += len(payload)
 
-    def _answer(self, station: str, message: Message, received: bytes) -> Message | None:
-        if isinstance(message, Fetch):
-            return self._rollouts.chunk(station, message)
-        if isinstance(message, Ping):
-            return Pong(clock=round(time.time()))
-        with self._store.writing() as session:
-            if isinstance(message, StationStatus):
-                store_status(session, station, message)
-                return assignment_for(session, station)
-            if isinstance(message, Report):
-                store_report(session, station, message)
-            elif isinstance(message, PictureMessage):
-                store_picture(session, station, message)
-        return Receipt(message=received)
+    def _take_some(self) -> None:
+        """All that came during the last commit shares the next one."""
+        self._last_round = time.monotonic()
+        letters: list[Letter] = []
+        with suppress(queue.Empty):
+            while len(letters) < BATCH:
+                letters.append(self._waiting.get(timeout=0 if letters else 0.2))
+                self._bytes_out += len(letters[-1].payload)
+        for station, answer in receive(self._store, [letter for letter in letters if letter.channel in STORED]):
+            self._send(station, answer)
+        for letter in letters:
+            if letter.channel not in STORED:
+                self._answer_question(letter)
+
+    def _answer_question(self, letter: Letter) -> None:
+        with self._store.reading() as session:
+            if letter.station in revoked(session):
+                return
+        if letter.channel == Ping.channel:
+            self._send(letter.station, Pong(clock=round(time.time())))
+            return
+        with suppress(BadMessageError):
+            if chunk := self._rollouts.chunk(letter.station, Fetch.decode(letter.payload)):
+                self._send(letter.station, chunk)
 
     def _send(self, station: str, message: Message) -> None:
-        if isinstance(message, Assignment):
-            self._told[station] = message
-        self._link.publish(station, message.channel, message.encode())
+        if isinstance(message, Assignment | Holdings):
+            self._told[station, message.channel] = message
+        self.link.publish(station, message.channel, message.encode())
 
-    def _announce_assignments(self) -> None:
-        for station, assignment in self._rollouts.assignments().items():
-            if self._told.get(station) != assignment:
-                self._send(station, assignment)
-
-    def _request_pictures(self) -> None:
+    def _announce(self) -> None:
+        if not self.link.ready:
+            return
         with self._store.reading() as session:
-            lacking = lacking_pictures(session, self._face_space())
-        for station, media in lacking.items():
-            self._send(station, PictureRequest(media=tuple(media)))
+            held, gone, originals = holdings(session), revoked(session), open_requests(session)
+            if is_due := time.monotonic() >= self._next_request:
+                for station, media in lacking_pictures(session, self._face_space()).items():
+                    self._send(station, PictureRequest(media=tuple(media)))
+                self._next_request = time.monotonic() + REQUEST_SECONDS
+        for station, assignment in self._rollouts.assignments().items():
+            for message in (assignment, held):
+                if station not in gone and self._told.get((station, message.channel)) != message:
+                    self._send(station, message)
+        for station, request in originals:
+            if is_due or (station, request.sighting) not in self._told:
+                self._told[station, request.sighting] = request
+                self._send(station, request)

@@ -1,61 +1,89 @@
-"""HQ at work: the consumer, the identifier, the refiner and the web server, side by side."""
+"""HQ at work: consumer, identifier, refiner, lookout, courier and web server, side by side."""
 
 import logging
 import socket
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import uvicorn
 
 from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.alerts.courier import Courier, destinations
+from panthoot_cloud.alerts.lookout import Lookout
 from panthoot_cloud.consumer import Consumer
 from panthoot_cloud.individuals.identifier import Identifier
+from panthoot_cloud.pacing import keep_doing
 from panthoot_cloud.rollouts import Rollouts
-from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.web import create_app
+from panthoot_cloud.web.context import Hq
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Broker
-from panthoot_core.models import Models
 from panthoot_core.running import exclusive, run_together
 from panthoot_core.settings import Settings, is_loopback
+from panthoot_core.supervision import supervise
 
 log = logging.getLogger(__name__)
+
+SWITCH_SECONDS = 0.0005
+"""A page needs Python's lock again after each query, and by default would wait 5 ms for a busy thread each time."""
 
 
 @dataclass(frozen=True)
 class OpenHq:
     """Its port is already bound, so the link works as soon as it is shown."""
 
-    store: Store
-    models: Callable[[], Models]
+    parts: Hq
     consumer: Consumer
-    matcher: str
-    refiner: Refiner
+    courier: Courier
     listener: socket.socket
     sign_in_link: str
 
     def run(self, stop: threading.Event) -> None:
-        run_together(stop, self.consumer.run, self._identify, self.refiner.run, self._serve_pages)
+        sys.setswitchinterval(SWITCH_SECONDS)
+        parts = self.parts
+        lookout = Lookout(parts.store, parts.settings, parts.destinations)
+        run_together(
+            stop,
+            self.consumer.run,
+            self._identify,
+            parts.refiner.run,
+            lookout.run,
+            self.courier.run,
+            self._serve_pages,
+            partial(supervise, self.consumer.has_hung),
+        )
 
     def _identify(self, stop: threading.Event) -> None:
-        def is_outdated() -> bool:
-            return self.models() is not models
+        def following() -> object:
+            return parts.models(), parts.store.state().epoch
 
-        while not stop.is_set():
-            models = self.models()
-            Identifier(self.store, models.face_embedder, self.matcher).run(stop, is_outdated)
+        def identify() -> None:
+            """Until HQ has another embedder, or a restored database."""
+            followed = following()
+            Identifier(parts.store, parts.models().face_embedder, parts.galleries).run(
+                stop, lambda: following() != followed
+            )
+
+        parts = self.parts
+        keep_doing(identify, 0, stop)
 
     def _serve_pages(self, stop: threading.Event) -> None:
-        app = create_app(self.store, self.models, self.refiner, stop)
         # No access log: it would hold the tokens of sign-in links.
-        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            create_app(self.parts), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
+        )
         server = uvicorn.Server(config)
 
         def relay(stop: threading.Event) -> None:
+            for summary in (self.parts.unjudged, self.parts.records):  # so that no page has to wait for the first
+                summary.refresh_soon()
             stop.wait()
+            self.parts.stop.set()
             server.should_exit = True
 
         run_together(stop, relay, lambda _: server.run([self.listener]))
@@ -66,10 +94,11 @@ def open_hq(settings: Settings, broker: Broker) -> Iterator[OpenHq]:
     with exclusive(settings.private_data(), "HQ"), _listen(settings) as listener, Store.open(settings) as store:
         rollouts = Rollouts(store, settings)
         (models := rollouts.selection().current)()
-        refiner = Refiner(store, settings.species_method, settings.species_precision)
         consumer = Consumer(store, broker, rollouts, lambda: models().face_embedder.entry.fingerprint)
+        addresses = destinations(settings.alert_urls, consumer.link)
+        parts = Hq(store, settings, models, list(addresses), lambda: consumer.link.ready)
         link = sign_in_link(store, settings.host, listener.getsockname()[1])
-        yield OpenHq(store, models, consumer, settings.matcher, refiner, listener, link)
+        yield OpenHq(parts, consumer, Courier(store, addresses), listener, link)
 
 
 def sign_in_link(store: Store, host: str, port: int) -> str:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import inspect
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.species.relabelling import follow_label
@@ -21,7 +20,8 @@ NEAR_SECONDS = 1.0
 """Two analyses look at different frames, so a path counts as reaching this far past its ends."""
 
 _A_PERSONS = {"label", "lineage", "corrected_by", "stage", "stage_score"}
-_FINDINGS = {column.key for column in inspect(Sighting).column_attrs} - _A_PERSONS - {"id", "media_id"}
+_HQS = {"id", "media_id", "history", "camera_id", "taken_at", "spot_id", "held"}
+_FINDINGS = set(Sighting.__table__.columns.keys()) - _A_PERSONS - _HQS
 
 
 def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighting]) -> list[Sighting]:
@@ -29,7 +29,7 @@ def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighti
     heirs: dict[Sighting, list[Sighting]] = {new: [] for new in later}
     left = []
     # Two fragments of one animal can become one sighting, unless people said different things of them.
-    for old in sorted(earlier, key=lambda old: (not _is_judged(old), -len(old.boxes))):
+    for old in sorted(earlier, key=lambda old: (not old.is_judged, -len(old.boxes))):
         willing = [new for new in later if not heirs[new] or _can_join(old, heirs[new])]
         if heir := _best_cover(old, willing):
             heirs[heir].append(old)
@@ -43,7 +43,7 @@ def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighti
     for old in left:
         for face in old.faces:
             face.reported_as = None
-        if _is_judged(old):
+        if old.is_judged:
             kept.append(old)
         else:
             _remove(session, old)
@@ -54,7 +54,7 @@ def _inherit(session: Session, olds: list[Sighting], new: Sighting) -> Sighting:
     row, *fragments = sorted(olds, key=lambda old: not old.corrected_by)
     old_faces = sorted((face for old in olds for face in old.faces), key=lambda face: face.face_track)
     new_faces, new.faces = list(new.faces), []
-    judged = [face for face in old_faces if _face_is_judged(face)]
+    judged = [face for face in old_faces if face.is_judged]
     for face in judged:
         # It keeps the picture and vectors that the person saw. The new face track over it adds only its boxes.
         face.reported_as = None
@@ -99,14 +99,6 @@ def _can_join(old: Sighting, others: list[Sighting]) -> bool:
 
 def _overlap_in_time(one: Sighting, other: Sighting) -> bool:
     return bool(one.boxes[0][0] <= other.boxes[-1][0] and other.boxes[0][0] <= one.boxes[-1][0])
-
-
-def _is_judged(sighting: Sighting) -> bool:
-    return bool(sighting.corrected_by) or any(map(_face_is_judged, sighting.faces))
-
-
-def _face_is_judged(face: Face) -> bool:
-    return face.verdict is not None or bool(face.rejected)
 
 
 def _best_cover(old: Sighting | Face, candidates: Sequence[Any]) -> Any:  # noqa: ANN401  (of the candidates' type)

@@ -15,13 +15,15 @@ from panthoot_core.selection import Selection
 from panthoot_core.settings import Settings
 from panthoot_core.shelf import gather
 
+PUBLISHED_FOLDER = "published"
+
 
 class Rollouts:
     """A station's assignment is the latest rollout that includes it and has not been taken back."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._folder = settings.data / "published"
+        self._folder = settings.data / PUBLISHED_FOLDER
         self._settings = settings
 
     def publish(self, bundle: Bundle, stations: Sequence[str], actor: str) -> Rollout:

@@ -1,45 +1,116 @@
-"""What HQ knows of each station."""
+"""What HQ knows of each station and its cameras."""
 
-from datetime import datetime
+from collections import defaultdict
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.reception import revoked
 from panthoot_cloud.rollouts import assignment_for, rollout_for
-from panthoot_cloud.store.tables import Station, now
-from panthoot_core.messages import StationStatus
+from panthoot_cloud.store.tables import Camera, Deployment, Media, Station, now
+from panthoot_core.messages import Gauges, StationStatus
+
+SILENT_CAMERA = timedelta(days=14)
+"""A camera that is out, and has sent no file for this long, may be dead or due a visit."""
+
+FEW_DAYS = 14
+"""Of disk left: about the time that it takes to get there."""
+
+
+class CameraView(BaseModel):
+    id: int
+    name: str | None
+    """None holds the files that no folder assigned."""
+    heard_at: datetime | None
+    """When its latest file arrived, in UTC."""
+    silent: bool
+    bad_clock: int
+    """Files whose time cannot be true."""
 
 
 class StationView(BaseModel):
     name: str
     heard_at: datetime
     """In UTC."""
+    silent: bool
+    revoked: bool
     bundle: str
     backend: str
     rollout: str | None
     """How far it is with a bundle that it does not use yet."""
+    backlog: int
+    """Files that wait for analysis."""
+    outbox: int
+    ignored: int
+    free_bytes: int | None
+    days_left: int | None
+    unreadable: int
+    refused: int
     problems: list[str]
+    cameras: list[CameraView]
 
 
-def store_status(session: Session, station: str, status: StationStatus) -> None:
-    session.merge(Station(name=station, heard_at=now(), status=status.model_dump(mode="json")))
+def status_of(station: Station) -> StationStatus:
+    return StationStatus.model_validate(station.status or {"bundle": "unknown", "backend": "unknown"})
 
 
-def station_views(session: Session) -> list[StationView]:
-    return [_view(session, station) for station in session.scalars(select(Station).order_by(Station.name)).all()]
+def station_views(session: Session, silent_hours: float) -> list[StationView]:
+    cameras, gone = _cameras(session), revoked(session)
+    query = select(Media.station, func.count()).filter_by(status="unreadable").group_by(Media.station)
+    unreadable = dict(session.execute(query).all())
+    views = []
+    for station in session.scalars(select(Station).order_by(Station.name)).all():
+        status, rollout = status_of(station), rollout_for(session, station.name)
+        wanted = rollout.title if rollout else "its own bundle"
+        answered = status.answered == assignment_for(session, station.name)
+        refused = [f"It did not take {wanted}: {status.failure}"] if answered and status.failure else []
+        views.append(
+            StationView(
+                name=station.name,
+                heard_at=station.heard_at,
+                silent=now() - station.heard_at > timedelta(hours=silent_hours),
+                revoked=station.name in gone,
+                bundle=status.bundle,
+                backend=status.backend,
+                rollout=None if answered else f"{wanted}: {status.activity or 'waiting for the station'}",
+                **status.gauges.model_dump() | {"backlog": sum(status.gauges.backlog.values())},
+                unreadable=unreadable.get(station.name, 0),
+                refused=station.refused,
+                problems=[*status.problems, *refused, *_disk_warning(status.gauges)],
+                cameras=cameras[station.name],
+            )
+        )
+    return views
 
 
-def _view(session: Session, station: Station) -> StationView:
-    status, rollout = StationStatus.model_validate(station.status), rollout_for(session, station.name)
-    wanted = rollout.title if rollout else "its own bundle"
-    answered = status.answered == assignment_for(session, station.name)
-    refused = [f"It did not take {wanted}: {status.failure}"] if answered and status.failure else []
-    return StationView(
-        name=station.name,
-        heard_at=station.heard_at,
-        bundle=status.bundle,
-        backend=status.backend,
-        rollout=None if answered else f"{wanted}: {status.activity or 'waiting for the station'}",
-        problems=[*status.problems, *refused],
+def _disk_warning(gauges: Gauges) -> list[str]:
+    low = gauges.days_left is not None and gauges.days_left < FEW_DAYS
+    return [f"Its disk will be full in about {gauges.days_left} day(s)."] if low else []
+
+
+def _cameras(session: Session) -> dict[str, list[CameraView]]:
+    """Those with a file or a deployment."""
+    is_out: dict[int, bool] = defaultdict(bool)
+    for camera, start, end in session.execute(
+        select(Deployment.camera_id, Deployment.start, Deployment.end).where(~Deployment.retired)
+    ):
+        is_out[camera] |= start < now() - SILENT_CAMERA and (end is None or end > now())
+    own = select(func.count()).where(
+        Media.camera_id == Camera.id, Media.taken_at.is_(None), Media.captured_at.is_not(None)
     )
+    has_files = select(Media.id).where(Media.camera_id == Camera.id).exists()
+    cameras = defaultdict(list)
+    for each, bad_clock, used in session.execute(
+        select(Camera, own.scalar_subquery(), has_files).order_by(Camera.name)
+    ):
+        if used or each.id in is_out:
+            quiet = each.heard_at is None or now() - each.heard_at > SILENT_CAMERA
+            silent = quiet and is_out.get(each.id, bool(each.name))
+            cameras[each.station].append(
+                CameraView(
+                    id=each.id, name=each.name or None, heard_at=each.heard_at, silent=silent, bad_clock=bad_clock
+                )
+            )
+    return cameras

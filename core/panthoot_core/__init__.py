@@ -2,6 +2,8 @@
 
 import os
 
+__version__ = "0.1.0"
+
 # These libraries report usage unless told otherwise before their import. Every part imports this package first.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

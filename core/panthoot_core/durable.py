@@ -5,9 +5,10 @@ import secrets
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
     unfinished = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
+        unfinished.touch(0o600 if private else 0o666)
         unfinished.write_bytes(content)
         move_into_place(unfinished, path)
     finally:

@@ -1,8 +1,10 @@
 """The MQTT connection that station and HQ each hold, and its topics."""
 
 import logging
+import secrets
 import ssl
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -22,6 +24,12 @@ ANY_STATION = "+"
 CONNECT_SECONDS = 30
 """paho's five are too few for a satellite link."""
 
+KEEPALIVE_SECONDS = 120
+"""A ping may have to wait behind a large message."""
+
+MAX_IN_FLIGHT = 100
+"""More than a station ever sends at once, so that an alert never waits in paho's queue."""
+
 
 @dataclass(frozen=True)
 class Broker:
@@ -31,6 +39,7 @@ class Broker:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     authority: Path | None = None
+    authority_text: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -38,7 +47,15 @@ class Broker:
         tls = url.scheme == "mqtts"
         password = settings.broker_password.get_secret_value() if settings.broker_password else None
         port = url.port or (8883 if tls else 1883)
-        return cls(str(url.hostname), port, tls, settings.broker_username, password, settings.broker_ca)
+        return cls(
+            str(url.hostname),
+            port,
+            tls,
+            settings.broker_username,
+            password,
+            settings.broker_ca,
+            settings.broker_ca_text,
+        )
 
 
 def topic(station: str, channel: str) -> str:
@@ -69,15 +86,22 @@ class Link:
         self._on_message = on_message
         self._on_ready = on_ready
 
+        # A broker evicts a client when another connects with its id, so no other must be able to guess it.
+        client_id = f"{client_id}-{secrets.token_hex(8)}"
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
+        client.max_inflight_messages_set(MAX_IN_FLIGHT)
         client.connect_timeout = CONNECT_SECONDS
         client.reconnect_delay_set(1, 30)
         client.username_pw_set(broker.username, broker.password)
         if broker.tls:
             try:
-                client.tls_set_context(ssl.create_default_context(cafile=broker.authority))
+                client.tls_set_context(
+                    ssl.create_default_context(cafile=broker.authority, cadata=broker.authority_text)
+                )
             except OSError as error:
-                raise PanthootError(f"broker_ca: cannot read a certificate from {broker.authority}: {error}") from error
+                raise PanthootError(
+                    f"broker_ca: cannot read a certificate from {broker.authority or 'broker_ca_text'}: {error}"
+                ) from error
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason)
         client.on_connect_fail = lambda *_: self._complain("cannot be reached, or its certificate is not trusted")
         client.on_disconnect = lambda *_: setattr(self, "ready", False)
@@ -86,7 +110,7 @@ class Link:
         client.on_publish = lambda _client, _data, number, _reason, _properties: on_sent(number)
 
     def __enter__(self) -> Self:
-        self._client.connect_async(self._broker.host, self._broker.port)
+        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_SECONDS)
         self._client.loop_start()
         return self
 
@@ -97,6 +121,16 @@ class Link:
     def publish(self, station: str, channel: str, payload: bytes) -> int:
         """Queue a message at QoS 1. paho keeps it, across reconnections, until the broker acknowledges it."""
         return self._client.publish(topic(station, channel), payload, qos=1).mid
+
+    def publish_and_wait(self, station: str, channel: str, payload: bytes) -> bool:
+        """Whether the broker took it."""
+        if not self.ready:
+            return False
+        sent = self._client.publish(topic(station, channel), payload, qos=1)
+        with suppress(RuntimeError, ValueError):  # the connection has just dropped
+            sent.wait_for_publish(5)
+            return sent.is_published()
+        return False
 
     def _connected(self, reason: ReasonCode) -> None:
         if reason.is_failure:
@@ -117,6 +151,8 @@ class Link:
         try:
             *_, station, channel = message.topic.split("/")
             self._on_message(station, channel, bytes(message.payload))
+        except PanthootError as error:
+            log.warning("Ignored a message on %s: %s", message.topic, error)
         except Exception:  # it would end paho's thread, and with it the link
             log.exception("Cannot handle a message on %s; without a receipt, it will be sent again", message.topic)
 

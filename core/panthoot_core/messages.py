@@ -29,7 +29,13 @@ MAX_TRACKS = 1000
 
 MAX_INFLATED_BYTES = 4_000_000
 
+MAX_ITEMS = 5000
+"""In any one list or map."""
+
 MAX_CHUNK_BYTES = 1 << 20
+
+MAX_SECONDS = 1_000_000
+"""Of a time in a clip."""
 
 
 def _storable(text: str) -> str:
@@ -42,6 +48,12 @@ def _has_direction(vector: bytes) -> bytes:
     return vector
 
 
+def _near_the_frame(box: Box) -> Box:
+    if min(box) < -10 or max(box) > 10:
+        raise ValueError("a box is given in fractions of the frame")
+    return box
+
+
 Name = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
 Text = Annotated[str, Field(max_length=20_000), AfterValidator(_storable)]
 MediaId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -50,6 +62,7 @@ Count = Annotated[int, Field(ge=0, lt=2**31)]
 Bytes = Annotated[int, Field(ge=0, lt=2**63)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Vector = Annotated[bytes, Field(strict=True, max_length=4096), AfterValidator(_has_direction)]
+Jpeg = Annotated[bytes, Field(strict=True, max_length=200_000)]
 
 Kind = Literal["animal", "person", "vehicle"]
 Status = Literal["ok", "partial", "unreadable"]
@@ -61,6 +74,11 @@ class BadMessageError(PanthootError):
 
 def _packed(fields: object) -> bytes:
     return bytes(msgpack.packb(fields, use_single_float=True))
+
+
+def _unpacked(packed: bytes) -> object:
+    """msgpack itself refuses nesting past 1,024 levels."""
+    return msgpack.unpackb(packed, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS)
 
 
 class _Part(BaseModel, frozen=True, allow_inf_nan=False):
@@ -82,7 +100,7 @@ class Message(_Part, frozen=True):
         if len(payload) > MAX_MESSAGE_BYTES:
             raise BadMessageError(f"a message of {len(payload)} bytes is over the limit of {MAX_MESSAGE_BYTES}")
         try:
-            return cls.model_validate(msgpack.unpackb(payload))
+            return cls.model_validate(_unpacked(payload))
         except ValidationError as error:
             raise BadMessageError(f"not a valid {cls.channel}: {summarise(error)}") from error
         except (ValueError, TypeError, msgpack.UnpackException) as error:
@@ -90,8 +108,8 @@ class Message(_Part, frozen=True):
 
 
 class Observation(NamedTuple):
-    t: float
-    box: Box
+    t: Annotated[float, Field(ge=0, le=MAX_SECONDS)]
+    box: Annotated[Box, AfterValidator(_near_the_frame)]
     score: Score
 
 
@@ -125,7 +143,8 @@ class Findings(_Part, frozen=True):
     error: Text | None = None
     width: Count | None = None
     height: Count | None = None
-    duration: float = 0.0
+    duration: float = Field(0.0, ge=0, le=MAX_SECONDS)
+    frame_rate: float | None = Field(None, gt=0, le=MAX_SECONDS)
     captured_at: NaiveDatetime | None = None
     time_source: TimeSource | None = None
     time_is_guess: bool = False
@@ -146,7 +165,7 @@ class Findings(_Part, frozen=True):
             raise ValueError("is not compressed by zlib") from error
         if not inflater.eof:
             raise ValueError(f"is cut short, or inflates to over {MAX_INFLATED_BYTES} bytes")
-        return msgpack.unpackb(packed)
+        return _unpacked(packed)
 
     @field_serializer("captured_at", when_used="unless-none")
     def _as_text(self, at: NaiveDatetime) -> str:
@@ -181,7 +200,7 @@ class PictureMessage(Message, frozen=True):
     track: Count
     face_track: Count | None = None
     """Without it, the picture shows the whole animal, person or vehicle."""
-    jpeg: bytes = Field(strict=True, max_length=200_000)
+    jpeg: Jpeg
 
 
 class Receipt(Message, frozen=True):
@@ -190,6 +209,38 @@ class Receipt(Message, frozen=True):
     message: bytes = Field(strict=True)
     refusal: Text | None = None
     """Why HQ will never accept the message. Without it, the message is stored."""
+    epoch: Count = 0
+    change: Bytes = 0
+    """With the epoch, where in the history of HQ's database it was stored."""
+
+
+class Holdings(Message, frozen=True):
+    """How much of its own history HQ's database holds. A station sends again what was stored outside that."""
+
+    channel = "holdings"
+
+    epoch: Count
+    earlier: tuple[tuple[Count, Bytes], ...] = ()
+    """Each epoch before a restore, and the last of its changes that survived."""
+
+
+class OriginalRequest(Message, frozen=True):
+    """An admin asks for a person's picture without the blur."""
+
+    channel = "unblur"
+
+    sighting: Count
+    media: MediaId
+    seen: Observation
+
+
+class OriginalPicture(Message, frozen=True):
+    channel = "original"
+
+    sighting: Count
+    media: MediaId
+    jpeg: Jpeg | None = None
+    refusal: Text | None = None
 
 
 class PictureRequest(Message, frozen=True):
@@ -209,6 +260,19 @@ class Assignment(Message, frozen=True):
     bundle: BundleId | None = None
 
 
+class Gauges(_Part, frozen=True):
+    """A station's figures, which change all the time."""
+
+    backlog: dict[Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")], Count] = Field({}, max_length=200)
+    """By camera, the files that wait for analysis."""
+    outbox: Count = 0
+    ignored: Count = 0
+    """Files in the inbox that are no clip or photo."""
+    free_bytes: Bytes | None = None
+    days_left: Count | None = None
+    """Until the disk is full, at the rate of the last month."""
+
+
 class StationStatus(Message, frozen=True):
     """Sent again and again, so it needs no receipt. HQ answers with the station's assignment."""
 
@@ -223,6 +287,7 @@ class StationStatus(Message, frozen=True):
     """Why it gave that up."""
     activity: Text | None = None
     """What it is doing about a later one."""
+    gauges: Gauges = Gauges()
 
 
 class Fetch(Message, frozen=True):
@@ -256,6 +321,13 @@ class Pong(Message, frozen=True):
 
     clock: Bytes
     """HQ's, in seconds since 1970."""
+
+
+FROM_STATIONS = (Report, PictureMessage, OriginalPicture, StationStatus, Fetch, Ping)
+FROM_HQ = (Receipt, Holdings, PictureRequest, OriginalRequest, Assignment, Chunk, Pong)
+
+ALERT_CHANNEL = "alert"
+"""HQ's alerts, in JSON, for other programs."""
 
 
 def message_id(payload: bytes) -> bytes:

@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import tomllib
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,14 +12,17 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path, user_config_path, user_data_path
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from panthoot_core.errors import PanthootError, summarise
 
 STATION_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """It is a level of every topic."""
 
-_PATHS = ("data", "bundle", "starter", "engines", "broker_ca")
+HQ_ACCOUNT = "hq"
+"""HQ's own name at the broker."""
+
+_PATHS = ("data", "bundle", "starter", "engines", "archive", "broker_ca")
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -61,6 +65,14 @@ class Settings(BaseSettings):
     """How long a file must stay unchanged to count as complete."""
     scan_seconds: float = Field(30.0, ge=0.1, le=86_400)
     """The time between scans of the inbox, which find files on network shares and newly mounted cards."""
+    archive: UserPath | None = None
+    """Where a station moves each file once HQ has its report. Without it, files stay in the inbox."""
+    daily_megabytes: float | None = Field(None, gt=0)
+    """What a station may send in a day. Pictures wait first, then reports; alerts always go."""
+    longest_clip_minutes: float = Field(120, gt=0, le=10_000)
+    """A clip is analysed up to this length, and reported as partial."""
+    monitor_port: int | None = Field(None, ge=1, le=65_535)
+    """Where a station answers `/health` and `/metrics`, on loopback. Without it, it opens no port."""
 
     broker: str = "mqtt://127.0.0.1:1883"
     """The broker of `agent run` and `hq serve`. Any but this machine's needs `mqtts://`."""
@@ -70,6 +82,8 @@ class Settings(BaseSettings):
     """That account's password."""
     broker_ca: UserPath | None = None
     """The certificate authority that signed the broker's certificate, if the system does not know it."""
+    broker_ca_text: str | None = None
+    """The same certificate itself, in PEM."""
 
     host: str = "127.0.0.1"
     """The address on which HQ serves its pages."""
@@ -83,6 +97,19 @@ class Settings(BaseSettings):
     """How coarse species labels are refined."""
     species_precision: float = Field(0.95, ge=0.8, lt=1)
     """How often a label that `neighbours` refines is meant to be right."""
+    media_folders: dict[str, UserPath] = {}
+    """By station, where HQ finds a copy of its inbox, to play the clips."""
+    alert_urls: Annotated[tuple[SecretStr, ...], NoDecode] = ()
+    """Apprise URLs, to which every alert goes."""
+    alert_cooldown_minutes: float = Field(15, ge=0, le=1440)
+    """After an alert, further sightings of the same at that camera gather for this long."""
+    silent_hours: float = Field(12, gt=0, le=10_000)
+    """A station that has not been heard for this long raises an alert."""
+
+    @field_validator("alert_urls", mode="before")
+    @classmethod
+    def _one_or_many(cls, urls: object) -> object:
+        return urls.split() if isinstance(urls, str) else urls
 
     @field_validator("database")
     @classmethod
@@ -119,6 +146,16 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def split_address(address: str) -> tuple[str, int]:
+    """A broker's host and TLS port, from `host`, `host:port` or a URL."""
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"mqtts://{address}")
+        host = (parts.hostname or "").encode("idna").decode()
+        if parts.scheme == "mqtts" and re.fullmatch(r"[\w.:-]+", host) and not parts.username and parts.port != 0:
+            return host, parts.port or 8883
+    raise PanthootError(f"{address!r} is not a broker's address. Write it like hq.example.org or 192.0.2.7:8883.")
+
+
 def load_settings(config: Path | None = None, **options: object) -> Settings:
     """Options that are None were not given."""
     named = config or os.environ.get("PANTHOOT_CONFIG")
@@ -127,6 +164,8 @@ def load_settings(config: Path | None = None, **options: object) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
     try:
         return Settings(**{**from_file, **EnvSettingsSource(Settings)(), **given})
+    except SettingsError as error:
+        raise PanthootError(f"Bad PANTHOOT_* variable: {error}. Write a table as JSON.") from error
     except ValidationError as error:
         raise PanthootError(
             f"Bad setting {summarise(error)}. Check options, PANTHOOT_* variables and {path}."
@@ -147,4 +186,6 @@ def _read_file(path: Path) -> dict[str, Any]:
     paths = {name for name in _PATHS if isinstance(settings.get(name), str)}
     if isinstance(own := settings.get("species_list"), str) and (path.parent / own).is_file():
         settings["species_list"] = str(path.parent / own)
+    if isinstance(folders := settings.get("media_folders"), dict):
+        settings["media_folders"] = {name: path.parent / Path(str(at)).expanduser() for name, at in folders.items()}
     return settings | {name: path.parent / Path(settings[name]).expanduser() for name in paths}

@@ -1,10 +1,15 @@
 """CSV tables as people save them."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import io
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from panthoot_core.errors import PanthootError
+
+Row = tuple[str, dict[str, str]]
+"""Its place, for errors, and its cells by column."""
 
 
 def as_text(cell: str) -> str:
@@ -13,20 +18,47 @@ def as_text(cell: str) -> str:
 
 
 def table_rows(table: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each row's place, for errors, and its cells in these columns. The header is the first line that has them all."""
+    """Each row's place, and its cells in these columns."""
+    for where, cells in read_table(str(table), table.read_bytes(), dict.fromkeys(columns, ()), columns):
+        yield where, [cells[column] for column in columns]
+
+
+def read_table(
+    name: str, content: bytes, columns: Mapping[str, Sequence[str]], required: Collection[str]
+) -> Iterator[Row]:
+    """`columns` gives each one's other names. The header is the first line that has the required ones.
+
+    With none required, it is the first that has two of any. A column that the table lacks is empty in every row.
+    """
     try:
-        lines = table.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        lines = list(io.StringIO(content.decode("utf-8-sig"), newline=""))
     except UnicodeDecodeError as error:
-        raise PanthootError(f"{table} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    for top, line in enumerate(lines):
-        separator = max(",;\t|", key=line.count)
-        header = next(csv.reader([line], delimiter=separator), [])
-        names = [name.strip().lower() for name in header]
-        if set(columns) <= set(names):
-            reader = csv.reader(lines[top + 1 :], delimiter=separator, skipinitialspace=True)
-            for cells in reader:
-                row = dict(zip(names, map(str.strip, cells), strict=False))
-                if any(row.values()) and cells != header:
-                    yield f"{table}, line {top + 1 + reader.line_num}", [row.get(column, "") for column in columns]
-            return
-    raise PanthootError(f"{table} has no header with the columns {', '.join(columns)}.")
+        raise PanthootError(f"{name} is not UTF-8 text. Save it as CSV UTF-8.") from error
+    known = {_plain(spelling): column for column, others in columns.items() for spelling in (column, *others)}
+    try:
+        for top, line in enumerate(lines):
+            separator = max(",;\t|", key=line.count)
+            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            names = [known.get(_plain(cell)) for cell in header]
+            if set(required) <= set(names) and (required or len(set(names) - {None}) >= 2):
+                if twice := next((each for each in names if each and names.count(each) > 1), None):
+                    raise PanthootError(f"{name}, line {top + 1}: two columns give the {twice}. Remove one.")
+                reader = csv.reader(lines[top + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+                for cells in reader:
+                    where = f"{name}, line {top + 1 + reader.line_num}"
+                    if any(map(str.strip, cells[len(header) :])):
+                        raise PanthootError(
+                            f"{where} has more cells than the header. Quote any that holds {separator!r}."
+                        )
+                    if any(map(str.strip, cells)) and cells != header:
+                        given = {column: cell.strip() for column, cell in zip(names, cells, strict=False) if column}
+                        yield where, dict.fromkeys(columns, "") | given
+                return
+    except csv.Error as error:
+        raise PanthootError(f"{name} is not a CSV table: {error}. Check its quotation marks.") from error
+    raise PanthootError(f"{name} has no header with the columns {', '.join(required or columns)}.")
+
+
+def _plain(heading: str) -> str:
+    """Without case, spacing, or a unit in brackets."""
+    return re.sub(r"\(.*\)|[\W_]", "", heading.casefold())

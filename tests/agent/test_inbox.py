@@ -17,9 +17,11 @@ class Watched:
 
     def after(self, seconds):
         self.now += seconds
-        complete = dict(self.inbox.complete_files())
-        self.done |= complete
-        return [path.name for path in complete]
+        names = []
+        for path, signature in self.inbox.complete_files():
+            self.done[path] = signature
+            names.append(path.name)
+        return names
 
 
 @pytest.fixture
@@ -44,6 +46,14 @@ def test_a_file_that_changes_later_is_given_again(tmp_path, scanned):
 def test_an_empty_file_is_given_time_to_fill(tmp_path, scanned):
     (tmp_path / "a.jpg").touch()
     assert [scanned.after(0), scanned.after(2), scanned.after(EMPTY_SECONDS)] == [[], [], ["a.jpg"]]
+
+
+def test_a_camera_does_not_wait_behind_anothers_card(tmp_path, scanned):
+    for name in (*(f"card/{number}.jpg" for number in range(6)), "live/a.jpg", "notes.txt", ".hidden"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(b"x")
+    assert (scanned.after(0), scanned.inbox.backlog(), scanned.inbox.ignored) == ([], {"card": 6}, 1)
+    assert (scanned.after(1)[:3], scanned.inbox.backlog()) == (["0.jpg", "a.jpg", "1.jpg"], {})
 
 
 def test_a_file_that_vanishes_is_forgotten(tmp_path, scanned):

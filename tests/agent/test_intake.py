@@ -9,13 +9,13 @@ from painted import paint, painted_models, write_clip
 from samples import ape, media_id, report, taxon
 
 from panthoot_agent.analysis import Analysis, analyse
-from panthoot_agent.intake import MAX_ATTEMPTS, Intake
+from panthoot_agent.intake import MAX_FAILURES, Intake
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import camera_of, messages_for
 from panthoot_agent.scanner import Signature
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import MAX_TRACKS, Observation, PictureRequest, Report
+from panthoot_core.messages import MAX_TRACKS, Observation, PictureRequest, Receipt, Report
 from panthoot_core.species.taxonomy import Guess
 from panthoot_core.vectors import pack
 
@@ -37,7 +37,7 @@ def take(tmp_path, ledger):
 
 
 def reports(ledger):
-    return [Report.decode(each.payload) for each in ledger.next_messages(100) if each.channel == "report"]
+    return [Report.decode(each.payload) for each in ledger.outbox.next_messages(100) if each.channel == "report"]
 
 
 def test_the_same_bytes_count_once_wherever_they_are_filed(tmp_path, ledger, take):
@@ -68,10 +68,10 @@ def test_a_stalled_copy_is_replaced_once_it_is_whole(tmp_path, ledger, take):
 
 def test_a_file_that_keeps_crashing_the_analysis_is_set_aside(tmp_path, ledger, take):
     APE.save(tmp_path / "a.png")
-    for _ in range(MAX_ATTEMPTS):
+    for _ in range(MAX_FAILURES - 1):
         take("a.png", lambda _: 1 / 0)
         assert reports(ledger) == []
-    take("a.png")
+    take("a.png", lambda _: 1 / 0)
     assert "set aside" in reports(ledger)[0].findings.error
 
 
@@ -86,18 +86,18 @@ def test_people_go_first_and_pictures_last(tmp_path, ledger, take):
         picture.save(tmp_path / name)
         take(name)
     assert [each.path for each in reports(ledger)] == ["b.png", "a.png"]
-    assert [each.channel for each in ledger.next_messages(100)] == ["report"] * 2 + ["picture"] * 3
+    assert [each.channel for each in ledger.outbox.next_messages(100)] == ["report"] * 2 + ["picture"] * 3
 
 
 def test_a_delivered_face_picture_can_be_asked_for_again(tmp_path, ledger, take):
     APE.save(tmp_path / "a.png")
     take("a.png")
-    (sent,), (_, face, _) = reports(ledger), ledger.next_messages(100)
-    for message in ledger.next_messages(100):
-        ledger.settle(message.id, None)
-    assert ledger.next_messages(100) == []
-    ledger.send_again(PictureRequest(media=(sent.media,)))
-    assert ledger.next_messages(100) == [face]
+    (sent,), (_, face, _) = reports(ledger), ledger.outbox.next_messages(100)
+    for message in ledger.outbox.next_messages(100):
+        ledger.outbox.settle([Receipt(message=message.id)])
+    assert ledger.outbox.next_messages(100) == []
+    ledger.outbox.send_faces_again(PictureRequest(media=(sent.media,)))
+    assert ledger.outbox.next_messages(100) == [face]
 
 
 def test_a_newer_versions_database_is_left_alone(tmp_path):

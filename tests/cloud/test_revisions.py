@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from samples import ape, deliver, face_picture, jpeg, report, taxon
 from sqlalchemy import select
 
+from panthoot_cloud.changes import undo
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Sighting
@@ -37,8 +38,8 @@ def test_decisions_follow_their_animals_whatever_the_order_and_the_times_of_the_
     deliver(any_store, report(1, *later, revision=2, space="faces-2"))
     expected = [(0, 1, "chimpanzee", ["Fifi"]), (1, 2, "gorilla", [None]), (3, 4, "chimpanzee", [None])]
     assert sightings(any_store) == expected
-    catalogue.undo()
-    catalogue.undo()
+    undo(any_store, "ada")
+    undo(any_store, "ada")
     assert [(label, who) for *_, label, who in sightings(any_store)] == [("chimpanzee", [None])] * 3
 
 

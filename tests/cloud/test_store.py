@@ -1,25 +1,18 @@
-import io
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from PIL import Image
-from samples import ape, deliver, face_picture, jpeg, media_id, other, report
-from sqlalchemy import select
+from samples import ape, column, deliver, face_picture, jpeg, media_id, other, report
+from sqlalchemy import URL, create_engine, select
 
-from panthoot_cloud.store import DATABASE_FILE, Store
+from panthoot_cloud.store import DATABASE_FILE, Store, migrate
 from panthoot_cloud.store.tables import EarlyPicture, Face, Media, Sighting, Table
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import BadMessageError
 from panthoot_core.settings import Settings
-
-
-def column(store, attribute):
-    with store.reading() as session:
-        return session.scalars(select(attribute)).all()
 
 
 def test_the_migrations_build_exactly_the_tables(any_store):
@@ -63,8 +56,21 @@ def test_a_picture_that_overtakes_its_report_waits_for_it(any_store):
     assert (column(any_store, Face.jpeg), column(any_store, EarlyPicture.id)) == ([jpeg()], [])
 
 
-def test_only_a_small_whole_jpeg_is_stored(store):
-    Image.new("RGB", (2000, 8)).save(wide := io.BytesIO(), "JPEG")
-    for content in (b"<svg/>", jpeg()[:-30], wide.getvalue()):
-        with pytest.raises(BadMessageError, match="picture"):
-            deliver(store, face_picture(1).model_copy(update={"jpeg": content}))
+def test_an_unfinished_copy_goes_also_if_the_whole_file_was_known(any_store):
+    deliver(any_store, report(1, other()), report(2, ape([1, 0])), report(1, other(), replaces=media_id(2)))
+    assert (column(any_store, Media.id), column(any_store, Face.id)) == ([media_id(1)], [])
+
+
+def test_files_stored_before_there_were_cameras_get_theirs(tmp_path):
+    engine = create_engine(url := URL.create("sqlite", database=str(tmp_path / DATABASE_FILE)))
+    with engine.begin() as connection:
+        migrate(connection, "0002")
+        for number, (camera, at) in enumerate([("'ridge'", "2026-01-01"), ("NULL", "2000-01-01")]):
+            connection.exec_driver_sql(
+                f"""INSERT INTO media (id, revision, station, camera, path, status, duration, captured_at,
+                    time_is_guess, bundle, received_at)
+                    VALUES ('{number}', 1, 'north', {camera}, 'a', 'ok', 0, '{at} 00:00:00', 0, 'b', '2026-02-01')"""
+            )
+    with Store(url) as store, store.reading() as session:
+        placed = [(media.assigned.name, media.taken_at) for media in session.scalars(select(Media).order_by(Media.id))]
+    assert placed == [("ridge", datetime(2026, 1, 1)), ("", None)]

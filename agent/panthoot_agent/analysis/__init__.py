@@ -58,14 +58,15 @@ def _analyse(
         ):
             for frame in frames:
                 on_frame()
-                if scene.track_count > MAX_TRACKS - _BUSIEST_FRAME:
-                    stopped_at = frame.t
+                if scene.track_count > MAX_TRACKS - _BUSIEST_FRAME or frame.t >= pace.longest_seconds:
+                    stopped_at = min(frame.t, pace.longest_seconds)
                     break
     except UnreadableError as error:
         return Analysis(Findings(status="unreadable", error=str(error), bundle=models.name))
     if stopped_at is not None:
         media.duration = stopped_at
-        media.damage = f"analysed up to {stopped_at:.0f} s only, as it holds too many tracks; split the clip"
+        cause = "it holds too many tracks" if stopped_at < pace.longest_seconds else "longest_clip_minutes says"
+        media.damage = f"analysed up to {stopped_at:.0f} s only, as {cause}; split the clip"
 
     followed = scene.finish()[:MAX_TRACKS]
     tracks = tuple(each.track for each in followed)
@@ -75,6 +76,7 @@ def _analyse(
         width=frame.size[0],
         height=frame.size[1],
         duration=media.duration,
+        frame_rate=media.frame_rate,
         captured_at=media.captured.at,
         time_source=media.captured.source,
         time_is_guess=media.captured.guessed,

@@ -61,10 +61,11 @@ class Pace(NamedTuple):
     """Between looks at an animal that moves."""
     steady: bool = False
     """Look at that pace throughout, whatever moves."""
+    longest_seconds: float = math.inf
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.sample_seconds, settings.looks == "steady")
+        return cls(settings.sample_seconds, settings.looks == "steady", 60 * settings.longest_clip_minutes)
 
     @property
     def frame_seconds(self) -> float:

@@ -1,21 +1,22 @@
 """What a person can do to the catalogue. Each action is one logged transaction."""
 
-import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from itertools import count
 
 from sqlalchemy import select
 
-from panthoot_cloud.individuals.changes import CatalogueError, Change, NotFoundError, load_faces, load_sightings
+from panthoot_cloud.changes import Change, changing
+from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
+from panthoot_cloud.names import clean
 from panthoot_cloud.store import Store
-from panthoot_cloud.store.tables import Action, Embedding, Face, Individual
+from panthoot_cloud.store.batches import load
+from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
 from panthoot_core import vectors
-from panthoot_core.species.taxonomy import GREAT_APE, Taxon
+from panthoot_core.species.taxonomy import APE_TAXA, Taxon, ape_species
 
 DEFAULT_SPECIES = "chimpanzee"
-MAX_NAME_LENGTH = 100
 
 
 class Catalogue:
@@ -25,22 +26,20 @@ class Catalogue:
 
     def enrol(self, portraits: Sequence[tuple[str, Portrait]], species: str) -> Action:
         """Add named photos to the gallery, with any individuals that are new. A photo counts once."""
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             known = {
                 i.name.casefold(): i for i in change.session.scalars(select(Individual).where(~Individual.retired))
             }
             added = 0
             for name, portrait in portraits:
-                key = _clean(name).casefold()
+                key = clean(name).casefold()
                 individual = known[key] = known.get(key) or _new_individual(change, name, species)
                 if individual.species != species:
-                    raise CatalogueError(
-                        f"{individual.name} is in the catalogue as {individual.species}, not {species}."
-                    )
+                    raise RefusedError(f"{individual.name} is in the catalogue as {individual.species}, not {species}.")
                 face = _face_of(change, portrait, species)
                 if face.individual_id not in (None, individual.id):
                     other = change.session.get_one(Individual, face.individual_id).name
-                    raise CatalogueError(
+                    raise RefusedError(
                         f"{portrait.source} is given as {name}, but the same photo is enrolled as {other}."
                     )
                 if face.individual_id is None:
@@ -49,63 +48,77 @@ class Catalogue:
             return change.commit("enrol", f"enrolled {added} new face(s)")
 
     def confirm(self, faces: Collection[int], individual: int) -> Action:
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             _confirm(change, _faces(change, faces), who := _individual(change, individual))
             return change.commit("confirm", f"confirmed {len(faces)} face(s) as {who.name}")
 
     def reject(self, faces: Collection[int], individual: int) -> Action:
         """ "Not this individual": it is never suggested for these faces again."""
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             who = _individual(change, individual)
             for face in _faces(change, faces):
-                change.set_face(face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor)
+                change.set(face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor)
                 if face.individual_id == who.id:
-                    change.set_face(face, verdict=None, individual_id=None)
+                    change.set(face, verdict=None, individual_id=None)
             return change.commit("reject", f"{len(faces)} face(s) are not {who.name}")
 
     def mark_unidentifiable(self, faces: Collection[int]) -> Action:
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             for face in _faces(change, faces):
-                change.set_face(face, verdict="unidentifiable", individual_id=None, decided_by=self._actor)
+                change.set(face, verdict="unidentifiable", individual_id=None, decided_by=self._actor)
             return change.commit("unidentifiable", f"{len(faces)} face(s) are unidentifiable")
 
-    def name(self, faces: Collection[int], name: str, species: str | None = None) -> Action:
-        """Make a new individual of these faces, such as a discovered group."""
-        with self._changing() as change:
+    def name(self, faces: Collection[int], name: str | None = None, species: str | None = None) -> Action:
+        """Make a new individual of these faces, such as a discovered group. Without a name it gets a number."""
+        with changing(self._store, self._actor) as change:
             chosen = _faces(change, faces)
-            labels = {species} if species else {f.species for f in chosen} - {GREAT_APE.name}
+            if name is None:
+                taken = {each.casefold() for each in change.session.scalars(select(Individual.name))}
+                name = next(each for number in count(1) if (each := f"New {number}").casefold() not in taken)
+            labels = {species} if species else {face.species for face in chosen} & APE_TAXA.keys()
             if len(labels) != 1:
-                raise CatalogueError("The labels of these faces do not settle their species. Give it too.")
+                raise RefusedError("The labels of these faces do not settle their species. Give it too.")
             _confirm(change, chosen, who := _new_individual(change, name, labels.pop()))
             return change.commit("name", f"named {len(faces)} face(s) {who.name}")
 
     def rename(self, individual: int, name: str) -> Action:
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             who = _individual(change, individual)
-            summary = f"renamed {who.name} to {_clean(name)}"
-            change.set_individual(who, name=_clean(name))
+            summary = f"renamed {who.name} to {clean(name)}"
+            change.set(who, name=clean(name))
             return change.commit("rename", summary)
 
+    def describe(self, individual: int, name: str, sex: Sex | None, age_class: AgeClass | None, notes: str) -> Action:
+        with changing(self._store, self._actor) as change:
+            who = _individual(change, individual)
+            change.set(who, name=clean(name), sex=sex, age_class=age_class, notes=notes.strip())
+            return change.commit("describe", f"saved the profile of {who.name}")
+
     def merge(self, individual: int, into: int) -> Action:
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             gone, kept = _individual(change, individual), _individual(change, into)
             if gone is kept or gone.species != kept.species:
-                raise CatalogueError("Only two different individuals of one species can be merged.")
+                raise RefusedError("Only two different individuals of one species can be merged.")
             for face in change.session.scalars(select(Face).where(Face.rejected.is_not(None))).all():
                 if gone.id in (rejected := set(face.rejected or ())):
-                    change.set_face(face, rejected=sorted(rejected - {gone.id} | {kept.id}))
+                    change.set(face, rejected=sorted(rejected - {gone.id} | {kept.id}))
             both = change.session.scalars(select(Face).where(Face.individual_id.in_([gone.id, kept.id]))).all()
             _confirm(change, [face for face in both if face.individual_id == gone.id or face.rejected], kept)
-            change.set_individual(gone, retired=True)
+            notes = "\n".join(filter(None, [kept.notes, gone.notes]))
+            change.set(kept, sex=kept.sex or gone.sex, age_class=kept.age_class or gone.age_class, notes=notes)
+            change.set(gone, retired=True)
+            watches = change.session.scalars(select(Watch).where(Watch.individual_id.in_([gone.id, kept.id]))).all()
+            if [watch.individual_id for watch in watches] == [gone.id]:
+                change.session.add(Watch(lineage=[], individual_id=kept.id, after=watches[0].after))
             return change.commit("merge", f"merged {gone.name} into {kept.name}")
 
     def split(self, individual: int, faces: Collection[int], name: str) -> Action:
         """Move some of an individual's faces to a new one."""
-        with self._changing() as change:
+        with changing(self._store, self._actor) as change:
             who = _individual(change, individual)
             own = set(change.session.scalars(select(Face.id).filter_by(individual_id=who.id)))
             if not set(faces) < own:
-                raise CatalogueError(
+                raise RefusedError(
                     f"To split {who.name}, choose some, but not all, of the faces confirmed as {who.name}."
                 )
             _confirm(change, _faces(change, faces), new := _new_individual(change, name, who.species))
@@ -113,14 +126,14 @@ class Catalogue:
 
     def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
         """Say which animal these are. Refining learns from it, and never changes it."""
-        with self._changing() as change:
-            found = load_sightings(change.session, sightings)
+        with changing(self._store, self._actor) as change:
+            found = load(change.session, Sighting, sightings)
             if missing := set(sightings) - {sighting.id for sighting in found}:
                 raise NotFoundError(f"There is no sighting {min(missing)}.")
             for sighting in found:
-                change.set_sighting(
+                change.set(
                     sighting,
-                    label=_clean(taxon.name),
+                    label=clean(taxon.name),
                     lineage=list(taxon.lineage),
                     corrected_by=self._actor,
                     stage=None,
@@ -128,26 +141,14 @@ class Catalogue:
                 )
             return change.commit("correct", f"labelled {len(sightings)} sighting(s) {taxon.name}")
 
-    def undo(self, action: int | None = None) -> Action:
-        """Take back an action: by default, this person's latest."""
-        with self._changing() as change:
-            standing = select(Action).where(~Action.undone, Action.kind != "undo").order_by(Action.id.desc())
-            chosen = standing.filter_by(actor=self._actor) if action is None else standing.filter_by(id=action)
-            if (undone := change.session.scalar(chosen.limit(1))) is None:
-                raise NotFoundError("There is no such action to undo.")
-            change.revert(undone)
-            return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
-
-    @contextmanager
-    def _changing(self) -> Iterator[Change]:
-        with self._store.writing() as session:
-            yield Change(session, self._actor)
-
 
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:
-    """A person's word outranks the machine's species label, and their own earlier "not this one"."""
+    """A person's word outranks the machine's species label, and what people said before."""
+    for sighting in load(change.session, Sighting, {face.sighting_id or 0 for face in faces if face.face_track == 0}):
+        if sighting.corrected_by and ape_species(sighting.taxon) != individual.species:
+            change.set(sighting, corrected_by=None)
     for face in faces:
-        change.set_face(
+        change.set(
             face,
             verdict="confirmed",
             individual_id=individual.id,
@@ -158,15 +159,13 @@ def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> N
 
 
 def _new_individual(change: Change, name: str, species: str) -> Individual:
-    """It starts retired, which is what undoing its creation goes back to."""
-    change.session.add(individual := Individual(name=_clean(name), species=species, retired=True))
+    individual = change.add(Individual(name=clean(name), species=species, notes="", retired=True))
     change.session.flush()
-    change.set_individual(individual, retired=False)
     return individual
 
 
 def _face_of(change: Change, portrait: Portrait, species: str) -> Face:
-    """The face made of this photo before, or a new one. It starts withdrawn, for the same reason."""
+    """The face made of this photo before, or a new one. It starts withdrawn, which is what undoing goes back to."""
     scene = f"photo/{portrait.digest}"
     face = change.session.scalar(select(Face).filter_by(scene=scene))
     if face is None:
@@ -188,8 +187,8 @@ def _face_of(change: Change, portrait: Portrait, species: str) -> Face:
 
 def _faces(change: Change, ids: Collection[int]) -> list[Face]:
     if not ids:
-        raise CatalogueError("Choose at least one face.")
-    faces = [face for face in load_faces(change.session, set(ids)) if face.verdict != "withdrawn"]
+        raise RefusedError("Choose at least one face.")
+    faces = [face for face in load(change.session, Face, set(ids)) if face.verdict != "withdrawn"]
     if missing := set(ids) - {face.id for face in faces}:
         raise NotFoundError(f"There is no face {min(missing)}.")
     return faces
@@ -200,11 +199,3 @@ def _individual(change: Change, number: int) -> Individual:
     if individual is None or individual.retired:
         raise NotFoundError(f"There is no individual {number}.")
     return individual
-
-
-def _clean(name: str) -> str:
-    """Composed and single-spaced, so that a name typed on two systems is one name."""
-    cleaned = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(cleaned) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in cleaned):
-        raise CatalogueError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters.")
-    return cleaned

@@ -2,43 +2,44 @@
 
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
-from sqlalchemy import delete, insert, select
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.grouping import regroup
 from panthoot_cloud.individuals.reembedding import embed_some, switch_space
 from panthoot_cloud.ingest import register_space
-from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_cloud.matching.gallery import Gallery, Outcome, Query
-from panthoot_cloud.store import Store, state_of
+from panthoot_cloud.matching.gallery import Outcome, Query
+from panthoot_cloud.pacing import Pace, keep_doing
+from panthoot_cloud.store import AnyRow, Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Match
 from panthoot_core import vectors
 from panthoot_core.bundle import FaceEmbedderEntry
 from panthoot_core.models import Embedder
-from panthoot_core.species.taxonomy import GREAT_APE
+from panthoot_core.running import run_together
+from panthoot_core.species.taxonomy import APE_TAXA
 
 log = logging.getLogger(__name__)
 
 FACES_PER_STEP = 500
 POLL_SECONDS = 0.1
 
-GROUPING_SHARE = 0.1
-"""Of the time, at most. Grouping looks at every unknown face, so in a large store it lags a little."""
+_LAST_ID = 2**31 - 1
 
 
 class Identifier:
-    def __init__(self, store: Store, embedder: Embedder[FaceEmbedderEntry], matcher: str) -> None:
+    def __init__(self, store: Store, embedder: Embedder[FaceEmbedderEntry], galleries: Galleries) -> None:
         self._store = store
         self._embedder = embedder
-        self._matcher = matcher
-        self._galleries: dict[str, Gallery] = {}
+        self._galleries = galleries
         self._version = -1
-        self._cursor = 0
+        self._matched_to, self._refreshed_from = 0, _LAST_ID
+        """An embedding's id and a face's. Faces with no match at all come first, then stale matches, newest first."""
         self._groups_are_stale = True
         self._blocked_by: list[str] = []
         with store.writing() as session:
@@ -48,95 +49,128 @@ class Identifier:
 
     def run(self, stop: threading.Event, is_outdated: Callable[[], bool] = lambda: False) -> None:
         """Until stopped, or until HQ has another embedder."""
-        handled, next_grouping = -1, 0.0
-        while not stop.wait(POLL_SECONDS):
-            try:
-                if is_outdated():
-                    return
-                if (changes := self._store.state().changes) != handled:
-                    while not stop.is_set() and not is_outdated() and self._step():
-                        pass
-                    handled = changes
-                if (started := time.monotonic()) >= next_grouping:
-                    self._regroup()
-                    next_grouping = started + (time.monotonic() - started) / GROUPING_SHARE
-            except OperationalError as error:
-                log.error("Cannot use HQ's database (%s); will try again", error.orig)
-                stop.wait(10)
+
+        def check() -> None:
+            if stop.is_set() or is_outdated():
+                done.set()
+
+        done = threading.Event()
+        run_together(
+            done,
+            partial(keep_doing, check, POLL_SECONDS),
+            partial(self._follow, self._match_some, paced=False),
+            partial(self._follow, self._tidy, paced=True),
+        )
 
     def catch_up(self) -> None:
         """Do all that `run` would, and return."""
-        while self._step():
+        while self._match_some() or self._embed_some() or self._switch():
             pass
         self._regroup()
 
-    def gallery(self, session: Session, species: str) -> Gallery:
-        """Fitted anew whenever the catalogue has changed. Only faces that a person confirmed are in it."""
-        state = state_of(session)
-        if state.catalogue_version != self._version:
-            self._galleries, self._version, self._cursor = {}, state.catalogue_version, 0
-        if species not in self._galleries:
-            own_space = state.face_space == self._embedder.entry.fingerprint
-            faces = _confirmed(session, species, state.face_space)
-            self._galleries[species] = Gallery(faces, self._matcher, self._embedder.entry if own_space else None)
-        return self._galleries[species]
+    def _follow(self, work: Callable[[], bool], stop: threading.Event, *, paced: bool) -> None:
+        """After any change, work until there is no more. `paced` is for work that is costly even to look for."""
+        handled, pace = -1, Pace()
 
-    def _step(self) -> bool:
-        """Do a bounded piece of work, and say whether there was any."""
-        matched = self._match_some()
+        def step() -> None:
+            nonlocal handled
+            if (pace.is_due or not paced) and (changes := self._store.state().changes) != handled:
+                more = True
+                while more and not stop.is_set():
+                    with pace.working():
+                        more = work()
+                handled = changes
+
+        keep_doing(step, POLL_SECONDS, stop)
+
+    def _embed_some(self) -> bool:
         if embedded := embed_some(self._store, self._embedder):
             log.info("Embedded %d stored face(s) with HQ's own embedder", embedded)
-        return matched or bool(embedded) or self._switch()
+        return bool(embedded)
 
     def _match_some(self) -> bool:
         with self._store.reading() as session:
             state = state_of(session)
-            version = state.catalogue_version
-            current = Face.match.has((Match.catalogue_version == version) & (Match.matcher == self._matcher))
-            in_space = select(Embedding.id, Face.scene).join(Face).where(Embedding.space == state.face_space)
-            unmatched = in_space.where(Embedding.id > (self._cursor if version == self._version else 0))
-            unmatched = unmatched.where(Face.verdict.is_(None), ~current).order_by(Embedding.id)
-            due = session.execute(unmatched.limit(FACES_PER_STEP)).all()
-            if not due:
-                return False
-            outcomes = dict(self._match_scenes(session, {scene for _, scene in due}, state.face_space))
+            version, space = state.catalogue_version, state.face_space
+            if version != self._version:
+                self._version, self._matched_to, self._refreshed_from = version, 0, _LAST_ID
+            faces, cursors = self._due(session, space)
+            outcomes = dict(self._match_scenes(session, faces, space)) if faces else {}
 
-        rows = [
+        rows: list[dict[str, Any]] = [
             {
                 "face_id": face,
                 "catalogue_version": version,
-                "matcher": self._matcher,
+                "matcher": self._galleries.matcher,
                 "decision": decision,
                 "individual_id": candidates[0].individual if decision == "known" else None,
                 "candidates": candidates,
             }
             for face, (decision, candidates, _) in outcomes.items()
         ]
-        with self._store.writing() as session:
-            if rows and state_of(session).catalogue_version == version:
-                session.execute(delete(Match).where(Match.face_id.in_(outcomes)))
-                session.execute(insert(Match), rows)
-                self._cursor, self._groups_are_stale = due[-1].id, True
-        return True
+        if rows:
+            with self._store.writing() as session:
+                if state_of(session).catalogue_version != version:
+                    return True
+                gone = delete(Match).where(Match.face_id.in_(outcomes)).returning(Match.face_id, Match.group)
+                groups = dict(session.connection().execute(gone).all())
+                kept = [row | {"group": None if row["individual_id"] else groups.get(row["face_id"])} for row in rows]
+                session.connection().execute(insert(Match), kept)
+                self._groups_are_stale = True
+        self._matched_to, self._refreshed_from = cursors
+        return bool(faces)
 
-    def _match_scenes(self, session: Session, scenes: set[str], space: str | None) -> Iterator[tuple[int, Outcome]]:
+    def _due(self, session: Session, space: str | None) -> tuple[Sequence[int], tuple[int, int]]:
+        """The next faces to match, and where the two cursors stand once they are."""
+        latest = session.scalar(select(func.max(Embedding.id))) or 0
+        unmatched = select(Embedding.id, Embedding.face_id).where(Embedding.id.between(self._matched_to + 1, latest))
+        unjudged = select(Face.id).where(Face.verdict.is_(None), Face.id == Embedding.face_id).exists()
+        unmatched = unmatched.where(
+            Embedding.space == space, unjudged, ~select(Match).where(Match.face_id == Embedding.face_id).exists()
+        )
+        if new := session.execute(unmatched.order_by(Embedding.id).limit(FACES_PER_STEP)).all():
+            return [face for _, face in new], (new[-1].id, self._refreshed_from)
+        is_stale = (Match.catalogue_version != self._version) | (Match.matcher != self._galleries.matcher)
+        stale = (
+            select(Match.face_id).where(Match.face_id < self._refreshed_from, is_stale).order_by(Match.face_id.desc())
+        )
+        faces = session.scalars(stale.limit(FACES_PER_STEP)).all()
+        return faces, (latest, faces[-1] if faces else 0)
+
+    def _match_scenes(self, session: Session, faces: Sequence[int], space: str | None) -> Iterator[tuple[int, Outcome]]:
+        """These faces, and all others of their scenes."""
         embedded = (Embedding.face_id == Face.id) & (Embedding.space == space)
-        by_scene: dict[str, list[tuple[Face, bytes | None]]] = defaultdict(list)
-        query = select(Face, Embedding.vector).outerjoin(Embedding, embedded).where(Face.scene.in_(scenes))
-        for face, vector in session.execute(query.order_by(Face.id)):
-            by_scene[face.scene].append((face, vector))
+        columns = (
+            Face.id,
+            Face.scene,
+            Face.boxes,
+            Face.pixels,
+            Face.species,
+            Face.verdict,
+            Face.individual_id,
+            Face.rejected,
+        )
+        scenes = session.scalars(select(Face.scene).where(Face.id.in_(faces))).all()
+        query = select(*columns, Embedding.vector).outerjoin(Embedding, embedded).where(Face.scene.in_(scenes))
+        by_scene = defaultdict(list)
+        for face in session.connection().execute(query.order_by(Face.id)):
+            by_scene[face.scene].append(face)
 
+        by_species: dict[str, dict[str, dict[int, Query]]] = defaultdict(lambda: defaultdict(dict))
         for scene in by_scene.values():
-            confirmed = [face for face, _ in scene if face.individual_id]
-            by_species: dict[str, dict[int, Query]] = defaultdict(dict)
-            for face, packed in scene:
-                if face.verdict is None and packed:
-                    by_species[face.species][face.id] = _query(face, packed, confirmed)
-            for species, queries in by_species.items():
-                outcomes = self.gallery(session, species).match_scene(list(queries.values()))
-                if species == GREAT_APE.name:  # no gallery applies, which does not make it a stranger
-                    outcomes = [Outcome("unsure", [])] * len(queries)
-                yield from zip(queries, outcomes, strict=True)
+            confirmed = [face for face in scene if face.individual_id]
+            for face in scene:
+                if face.verdict is None and face.vector:
+                    by_species[face.species][face.scene][face.id] = _query(face, confirmed)
+        for species, queries in by_species.items():
+            ids = [face for scene in queries.values() for face in scene]
+            if species in APE_TAXA:
+                gallery = self._galleries.of(session, species, self._embedder.entry)
+                yield from zip(
+                    ids, gallery.match_scenes([list(scene.values()) for scene in queries.values()]), strict=True
+                )
+            else:  # no gallery applies, which does not make it a stranger
+                yield from ((face, Outcome("unsure", [])) for face in ids)
 
     def _switch(self) -> bool:
         space = self._embedder.entry.fingerprint
@@ -154,20 +188,19 @@ class Identifier:
         self._blocked_by = lost
         return not lost
 
+    def _tidy(self) -> bool:
+        if not (more := self._embed_some() or self._switch()):
+            self._regroup()
+        return more
+
     def _regroup(self) -> None:
         entry = self._embedder.entry
         if self._groups_are_stale and self._store.state().face_space == entry.fingerprint:
-            regroup(self._store, entry)
             self._groups_are_stale = False
+            regroup(self._store, entry)
 
 
-def _query(face: Face, vector: bytes, confirmed: Sequence[Face]) -> Query:
-    beside = [other.individual_id for other in confirmed if other.individual_id and other.times & face.times]
-    return Query(vectors.unpack(vector), face.pixels, [*(face.rejected or ()), *beside], face.times)
-
-
-def _confirmed(session: Session, species: str, space: str | None) -> Enrolled:
-    query = select(Embedding.vector, Face.individual_id, Face.encounter).join(Face)
-    query = query.where(Embedding.space == space, Face.species == species, Face.verdict == "confirmed")
-    rows = session.connection().execute(query.order_by(Face.id).execution_options(yield_per=10_000))
-    return Enrolled.from_rows((vector, individual or 0, encounter) for vector, individual, encounter in rows)
+def _query(face: AnyRow, confirmed: Sequence[AnyRow]) -> Query:
+    times = frozenset(t for t, *_ in face.boxes)
+    beside = [other.individual_id for other in confirmed if any(t in times for t, *_ in other.boxes)]
+    return Query(vectors.unpack(face.vector), face.pixels, [*(face.rejected or ()), *beside], times)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from panthoot_cloud.individuals.changes import CatalogueError
+from panthoot_cloud.errors import RefusedError
 from panthoot_core.boxes import WHOLE_FRAME, Box, Floats
 from panthoot_core.errors import PanthootError
 from panthoot_core.faces import CROP_PIXELS, find_faces, head_region, stored_jpeg
@@ -62,7 +62,7 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
 def require_ape(species: str) -> str:
     """The species as stations label it. Under any other name, enrolled faces would never be matched."""
     if (name := species.strip().lower()) not in APE_TAXA:
-        raise CatalogueError(f"The species must be one of {', '.join(APE_TAXA)}, not {species!r}.")
+        raise RefusedError(f"The species must be one of {', '.join(APE_TAXA)}, not {species!r}.")
     return name
 
 
@@ -80,4 +80,4 @@ def _main_face(picture: Picture, models: Models) -> Box:
             if others and largest.area < MAIN_FACE_LEAD * others[0].area:
                 raise NoPortraitError(f"it shows {len(boxes)} faces; crop it to the one that you mean")
             return largest
-    raise NoPortraitError("no ape's face was found; if the photo is already a face crop, give --crops")
+    raise NoPortraitError("no ape's face was found; if the photo is already a face crop, say so (--crops)")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -58,11 +59,19 @@ class Gallery:
         return self.match_scene([query])[0]
 
     def match_scene(self, queries: Sequence[Query]) -> list[Outcome]:
-        """Faces of one clip or photo. Where two in one frame claim an individual, the weaker claim falls."""
-        vectors = [self._checked(query.vector) for query in queries]
+        return self.match_scenes([queries])
+
+    def match_scenes(self, scenes: Sequence[Sequence[Query]]) -> list[Outcome]:
+        """Each scene holds the faces of one clip or photo. The outcomes are in the order of all of them."""
+        queries = [query._replace(vector=self._checked(query.vector)) for scene in scenes for query in scene]
         if self._scorer is None or not queries:
             return [Outcome("new" if query.pixels >= MIN_PIXELS else "unsure", []) for query in queries]
-        scores = self._scorer.scores(np.stack(vectors))
+        scores = self._scorer.scores(np.stack([query.vector for query in queries]))
+        parts = [slice(*ends) for ends in pairwise(accumulate(map(len, scenes), initial=0))]
+        return [outcome for part in parts for outcome in self._share_out(queries[part], scores[part])]
+
+    def _share_out(self, queries: Sequence[Query], scores: Floats) -> list[Outcome]:
+        """Where two faces in one frame claim an individual, the weaker claim falls."""
         outcomes: dict[int, Outcome] = {}
         for row in np.argsort(-scores.max(axis=1), kind="stable").tolist():
             taken = [
@@ -70,7 +79,7 @@ class Gallery:
                 for other, outcome in outcomes.items()
                 if outcome.decision == "known" and queries[other].times & queries[row].times
             ]
-            query = queries[row]._replace(vector=vectors[row], ruled_out=[*queries[row].ruled_out, *taken])
+            query = queries[row]._replace(ruled_out=[*queries[row].ruled_out, *taken])
             outcomes[row] = self._decide(query, scores[row])
         return [outcomes[row] for row in range(len(queries))]
 

@@ -1,6 +1,5 @@
 """Refining HQ's sightings as they accumulate, beside ingestion and never in its way."""
 
-import logging
 import threading
 import time
 from collections import defaultdict
@@ -9,23 +8,18 @@ from functools import cached_property
 
 import numpy as np
 from sqlalchemy import func, select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session, selectinload
 
+from panthoot_cloud.pacing import Pace, keep_doing
 from panthoot_cloud.species.detections import Detections, Labelled, Refinement, Result
 from panthoot_cloud.species.methods import Method, reclassify
-from panthoot_cloud.species.relabelling import follow_label
+from panthoot_cloud.species.relabelling import follow_label, relabel
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Face, Media, Sighting
 from panthoot_core.species.taxonomy import APE_TAXA, Guess, Taxon
 from panthoot_core.vectors import unpack
 
-log = logging.getLogger(__name__)
-
 POLL_SECONDS = 1.0
-
-BUSY_SHARE = 0.1
-"""Of the time, at most: the larger the store, the longer a new sighting waits for its refit."""
 
 MAX_SIGHTINGS = 200_000
 """The latest are refitted, with all that people corrected. Older ones keep the labels that they have."""
@@ -56,18 +50,18 @@ class Refiner:
         self._fitted_to: object = None
 
     def run(self, stop: threading.Event) -> None:
-        pause = POLL_SECONDS
-        while not stop.wait(pause):
-            started = time.monotonic()
-            try:
-                self.catch_up()
-            except OperationalError as error:
-                log.error("Cannot use HQ's database (%s); will try again", error.orig)
-            pause = max(POLL_SECONDS, (time.monotonic() - started) / BUSY_SHARE)
+        def step() -> None:
+            if pace.is_due:
+                with pace.working():
+                    self.catch_up()
+
+        pace = Pace()
+        keep_doing(step, POLL_SECONDS, stop)
 
     def catch_up(self) -> None:
         with self._store.reading() as session:
-            version = state_of(session).catalogue_version, session.scalar(select(func.max(Sighting.id)))
+            state = state_of(session)
+            version = state.catalogue_version, state.labels_version, session.scalar(select(func.max(Sighting.id)))
             if version == self._fitted_to:
                 return
             spaces, stored = _read(session)
@@ -88,10 +82,9 @@ class Refiner:
             # A person may have corrected one since it was read.
             uncorrected = select(Sighting).where(Sighting.id.in_(refinements), Sighting.corrected_by.is_(None))
             for sighting in session.scalars(uncorrected.options(selectinload(Sighting.faces))).all():
-                taxon, sighting.stage, sighting.stage_score = refinements[sighting.id] or (sighting.first, None, None)
-                sighting.label, sighting.lineage = taxon.name, list(taxon.lineage)
+                relabel(sighting, *(refinements[sighting.id] or (sighting.first, None, None)))
                 follow_label(session, sighting)
-        time.sleep(0.05)  # SQLite's waiting writers only poll, and would otherwise never get their turn
+        time.sleep(0.01)  # for a waiting writer to take its turn
 
 
 def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[int, object]]:
@@ -103,7 +96,9 @@ def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[in
     query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present, Face.species)
     named = (Face.sighting_id == Sighting.id) & (Face.face_track == 0) & (Face.verdict == "confirmed")
     query = query.select_from(Sighting).join(Media).outerjoin(Face, named)
-    query = query.where(is_due, Sighting.kind == "animal", Sighting.species_vector.is_not(None)).order_by(Sighting.id)
+    query = query.where(
+        is_due, ~Sighting.held, Sighting.kind == "animal", Sighting.species_vector.is_not(None)
+    ).order_by(Sighting.id)
 
     spaces, stored = defaultdict(list), {}
     for row in session.connection().execute(query):

@@ -1,16 +1,48 @@
-"""What follows when a sighting's label changes."""
+"""What follows when a sighting's label, or the name of its face, changes."""
 
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import Sighting
-from panthoot_core.species.taxonomy import Taxon, ape_species
+from panthoot_cloud.store.tables import Sighting, now
+from panthoot_core.species.taxonomy import APE_TAXA, GREAT_APE, Taxon, ape_species, holds
+
+BY_NAME = "named"
+"""The stage of a label that follows from the individual that a person named."""
+
+NO_APE = "no ape"
+"""The species of the faces on what a person says is something else. Nobody need review them."""
+
+HISTORY_LENGTH = 50
 
 
 def follow_label(session: Session, sighting: Sighting) -> None:
-    """Its faces move to that species' gallery, unless a person has judged them."""
-    species = ape_species(Taxon(sighting.label, tuple(sighting.lineage)))
+    """A named face settles the label. The label then settles the gallery of each face that no person has judged."""
+    named = next((face for face in sighting.faces[:1] if face.verdict == "confirmed"), None)
+    if named and not sighting.corrected_by:
+        agrees = ape_species(sighting.taxon) == named.species
+        relabel(sighting, sighting.taxon if agrees else APE_TAXA[named.species], BY_NAME)
+    elif sighting.stage == BY_NAME:
+        relabel(sighting, sighting.first, None)
+    sighting.held = bool(sighting.held and not sighting.is_judged)
+    _remember(sighting, sighting.corrected_by or (named and named.decided_by) or sighting.stage)
+
+    species = NO_APE if sighting.corrected_by and not may_be_ape(sighting.taxon) else ape_species(sighting.taxon)
     for face in sighting.faces:
         if face.verdict is None and face.species != species:
             face.species, face.match = species, None
             state_of(session).catalogue_version += 1
+
+
+def relabel(sighting: Sighting, taxon: Taxon, stage: str | None, score: float | None = None) -> None:
+    sighting.label, sighting.lineage = taxon.name, list(taxon.lineage)
+    sighting.stage, sighting.stage_score = stage, score
+
+
+def may_be_ape(taxon: Taxon) -> bool:
+    return taxon.is_ape or (taxon.is_animal and holds(taxon.lineage, GREAT_APE.lineage))
+
+
+def _remember(sighting: Sighting, source: str | None) -> None:
+    entry = [sighting.label, source or sighting.labelled_by]
+    if entry != (sighting.history[-1][1:] if sighting.history else [sighting.first_label, sighting.labelled_by]):
+        sighting.history = [*sighting.history, [now().isoformat(timespec="seconds"), *entry]][-HISTORY_LENGTH:]

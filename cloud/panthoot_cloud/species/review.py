@@ -1,8 +1,9 @@
 """Help for a person who goes through the labels that stay coarse."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.species.detections import Labelled, Result
 from panthoot_core.boxes import Floats
 from panthoot_core.species.taxonomy import Guess
@@ -19,13 +20,13 @@ def suggestions(result: Result, row: int, label: Labelled) -> list[Guess]:
     return [Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in allowed[:SUGGESTIONS]]
 
 
-def similarity_order(space: Floats) -> Integers:
+def similarity_order(space: Floats) -> Iterator[int]:
     """The rows, with look-alikes side by side: cut them along their widest direction, and each side again."""
-    done, waiting = [], [np.arange(len(space))]
+    waiting = [np.arange(len(space))]
     while waiting:
         rows = waiting.pop()
         if len(rows) < 3:
-            done.append(rows)
+            yield from rows.tolist()
             continue
         centred = space[rows] - space[rows].mean(axis=0)
         along = centred @ centred[np.square(centred).sum(axis=1).argmax()]
@@ -33,4 +34,3 @@ def similarity_order(space: Floats) -> Integers:
             along = centred @ (along @ centred / (np.abs(along).max() + 1e-12))
         cut = np.clip((along < 0).sum(), len(rows) // 8 + 1, len(rows) - len(rows) // 8 - 1)
         waiting += reversed(np.split(rows[along.argsort(kind="stable")], [cut]))
-    return np.concatenate(done)

@@ -1,15 +1,18 @@
 """HQ's database, SQLite or PostgreSQL. It is the only truth: galleries are fitted from it."""
 
+import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from sqlite3 import Connection
-from typing import Self
+from typing import Any, Self
 
 import alembic.command
 import alembic.config
 import alembic.util
-from sqlalchemy import URL, Engine, create_engine, event, make_url, select, update
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, make_url, select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -19,13 +22,20 @@ from panthoot_core.settings import Settings
 
 DATABASE_FILE = "hq.db"
 
+AnyRow = Row[*tuple[Any, ...]]
+
+_CONNECTIONS = 50
+"""One for each thread of the web server, and HQ's own."""
+
 
 class Store:
     def __init__(self, url: URL) -> None:
         """Open the database and bring its tables up to this version."""
+        self._turn = threading.Lock()  # SQLite's own waiting only polls, so a busy writer would starve the others
         try:
             self.engine = _connect(url)
-            _migrate(self.engine)
+            with self.engine.begin() as connection:
+                migrate(connection)
         except ModuleNotFoundError as error:
             raise PanthootError(
                 'PostgreSQL needs its driver: in the clone, run `pip install ".[postgres]"`.'
@@ -53,9 +63,19 @@ class Store:
         return Session(self.engine)
 
     @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """For long reading: all of it sees one moment, and writers go on meanwhile."""
+        with self.reading() as session:
+            if self.engine.name == "sqlite":
+                session.connection().exec_driver_sql("BEGIN")
+            else:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield session
+
+    @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction. Its first statement locks a row, so writers take turns, across processes too."""
-        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+        with self._turn, Session(self.engine, expire_on_commit=False) as session, session.begin():
             session.execute(update(State).values(changes=State.changes + 1))
             yield session
 
@@ -70,21 +90,25 @@ def state_of(session: Session) -> State:
 
 def _connect(url: URL) -> Engine:
     if url.get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True)
-    engine = create_engine(url, connect_args={"timeout": 60})
+        return create_engine(url, pool_pre_ping=True, max_overflow=_CONNECTIONS)
+    engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=_CONNECTIONS)
 
     @event.listens_for(engine, "connect")
-    def _configure(connection: Connection, _record: object) -> None:
+    def _configure(connection: sqlite3.Connection, _record: object) -> None:
         # A receipt promises that the commit survives a power cut, which in WAL mode needs FULL.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
 
     return engine
 
 
-def _migrate(engine: Engine) -> None:
-    with engine.begin() as connection:
-        if engine.name == "sqlite":  # its driver would otherwise commit each change of schema on its own
+def migrate(connection: Connection, revision: str = "head") -> None:
+    config = alembic.config.Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    # A database that is up to date takes no lock, so that a command need not wait for a long write.
+    if (
+        MigrationContext.configure(connection).get_current_revision()
+        != ScriptDirectory.from_config(config).get_current_head()
+    ):
+        if connection.dialect.name == "sqlite":  # its driver would otherwise commit each change of schema on its own
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-        config = alembic.config.Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        alembic.command.upgrade(config, "head")
+        alembic.command.upgrade(config, revision)

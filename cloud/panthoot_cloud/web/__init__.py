@@ -1,63 +1,52 @@
-"""HQ's pages and API. All but signing in needs a user."""
+"""HQ's pages and API. The pages show what the API gives, and change things only by calling it."""
 
-import threading
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.gzip import GZipMiddleware
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
 
-from panthoot_cloud.accounts import Accounts
-from panthoot_cloud.individuals.changes import CatalogueError, NotFoundError
-from panthoot_cloud.species.refiner import Refiner
-from panthoot_cloud.store import Store
-from panthoot_cloud.web import actions, live, records, sign_in, species
-from panthoot_cloud.web.context import Hq, SignedOutError, signed_in
-from panthoot_core.models import Models
+from panthoot_cloud.accounts import TooManyAttemptsError
+from panthoot_cloud.errors import ForbiddenError, NotFoundError, RefusedError
+from panthoot_cloud.web import api, monitoring, pages, sign_in, stream
+from panthoot_cloud.web.context import API, Hq
+from panthoot_cloud.web.gate import Gate, is_page
+from panthoot_cloud.web.rendering import render
+from panthoot_core.errors import PanthootError
 
-API = "/api/v1"
-
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
+_STATUSES = {NotFoundError: 404, ForbiddenError: 403, TooManyAttemptsError: 429, RefusedError: 409, PanthootError: 422}
 
 
-def create_app(store: Store, models: Callable[[], Models], refiner: Refiner, stop: threading.Event) -> FastAPI:
+def create_app(hq: Hq) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
-    app = FastAPI(title="panthoot HQ", version="1", openapi_url=None)
-    app.state.hq = Hq(store, Accounts(store), models, refiner, stop)
+    app = FastAPI(title="panthoot HQ", version="1", openapi_url=f"{API}/openapi.json", docs_url=None, redoc_url=None)
+    app.state.hq = hq
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.include_router(sign_in.router, include_in_schema=False)
-    private = [Depends(signed_in)]
-    app.include_router(live.router, dependencies=private, include_in_schema=False)
-    for router in (records.router, actions.router, species.router):
-        app.include_router(router, prefix=API, dependencies=private)
-    app.add_api_route(f"{API}/openapi.json", lambda: app.openapi(), dependencies=private, include_in_schema=False)
-    app.middleware("http")(_guard)
-    app.exception_handler(SignedOutError)(_signed_out)
-    app.exception_handler(CatalogueError)(_refused)
+    for router in (sign_in.router, pages.router, stream.page_router, monitoring.router):
+        app.include_router(router, include_in_schema=False)
+    for router in (*api.ROUTERS, stream.router):
+        app.include_router(router, prefix=API)
+    for kind in (PanthootError, HTTPException, RequestValidationError, OperationalError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(GZipMiddleware, compresslevel=4)
+    app.add_middleware(Gate, accounts=hq.accounts)
     return app
 
 
-async def _guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-    """A browser sends our cookie from any page of this host, on any port, so changes must come from our own."""
-    origin = request.headers.get("origin")
-    if request.method not in ("GET", "HEAD") and origin and urlsplit(origin).netloc != request.headers.get("host"):
-        return JSONResponse({"detail": "The request comes from another site."}, 403)
-    response = await respond(request)
-    response.headers.update(_HEADERS)
-    return response
-
-
-def _signed_out(request: Request, _: SignedOutError) -> Response:
-    if request.url.path == "/":
-        return RedirectResponse("/sign-in", 303)
-    return JSONResponse({"detail": "Sign in first."}, 401)
-
-
-def _refused(_: Request, error: CatalogueError) -> Response:
-    return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 409)
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, detail = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, detail = 422, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()[:3])
+    elif isinstance(error, OperationalError):
+        status, detail = 503, "HQ cannot use its database. Is the disk full? Nothing was changed."
+    else:
+        status, detail = next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
+    detail = detail.encode(errors="replace").decode()
+    if is_page(request):
+        return render(request, "error", status, detail=detail)
+    return JSONResponse({"detail": detail}, status)

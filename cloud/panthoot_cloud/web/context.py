@@ -1,45 +1,67 @@
 """What a request handler can ask for."""
 
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any
 
-from fastapi import Depends, Request
-from fastapi.templating import Jinja2Templates
-from pydantic import Field
+from fastapi import Depends, Query, Request
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.accounts import Accounts, Person
+from panthoot_cloud.errors import ForbiddenError
+from panthoot_cloud.individuals.galleries import Galleries
+from panthoot_cloud.pacing import Summary
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
+from panthoot_cloud.store.tables import Role
+from panthoot_cloud.survey.records import read_records, unjudged_labels
 from panthoot_core.models import Models
+from panthoot_core.settings import Settings
 
-templates = Jinja2Templates(Path(__file__).with_name("templates"))
+API = "/api/v1"
 
-Id = Annotated[int, Field(ge=0, lt=2**31)]
+NEWEST = 2**31 - 1
+
+Id = Annotated[int, Field(ge=0, le=NEWEST)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Words = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
 
 
-@dataclass(frozen=True)
 class Hq:
-    store: Store
-    accounts: Accounts
-    models: Callable[[], Models]
-    refiner: Refiner
-    stop: threading.Event
+    """The parts that the web app shares with HQ's other threads."""
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        models: Callable[[], Models],
+        destinations: Sequence[str] = (),
+        is_linked: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.store = store
+        self.settings = settings
+        self.models = models
+        self.destinations = list(destinations)
+        self.is_linked = is_linked
+        self.accounts = Accounts(store)
+        self.galleries = Galleries(settings.matcher)
+        self.refiner = Refiner(store, settings.species_method, settings.species_precision)
+        self.records = Summary(store, read_records)
+        self.unjudged = Summary(store, unjudged_labels)
+        self.stop = threading.Event()
 
 
-class SignedOutError(Exception):
-    pass
+class Filled(BaseModel):
+    """What a form gives, whose empty fields are not given."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty(cls, fields: Any) -> Any:  # noqa: ANN401
+        return {name: value for name, value in fields.items() if value != ""} if isinstance(fields, dict) else fields
 
 
-def cookie_name(request: Request) -> str:
-    """Browsers share cookies between the ports of a host, and two HQs there must not sign each other out."""
-    return f"panthoot_{request.url.port or 'hq'}"
-
-
-def _hq(request: Request) -> Hq:
+async def _hq(request: Request) -> Hq:
     hq: Hq = request.app.state.hq
     return hq
 
@@ -47,10 +69,17 @@ def _hq(request: Request) -> Hq:
 ThisHq = Annotated[Hq, Depends(_hq)]
 
 
-def signed_in(request: Request, hq: ThisHq) -> str:
-    if user := hq.accounts.user_of(request.cookies.get(cookie_name(request), "")):
-        return user
-    raise SignedOutError
+def require(person: Person, role: Role, to: str = "do this") -> Person:
+    if not person.may(role):
+        raise ForbiddenError(f"You need the role of {role} to {to}. Ask an admin.")
+    return person
+
+
+def _at_least(role: Role) -> Callable[[Request], Any]:
+    async def person(request: Request) -> Person:
+        return require(request.state.person, role)
+
+    return person
 
 
 def _reading(hq: ThisHq) -> Iterator[Session]:
@@ -58,5 +87,7 @@ def _reading(hq: ThisHq) -> Iterator[Session]:
         yield session
 
 
-UserName = Annotated[str, Depends(signed_in)]
+Anyone = Annotated[Person, Depends(_at_least("viewer"))]
+Reviewer = Annotated[Person, Depends(_at_least("reviewer"))]
+Admin = Annotated[Person, Depends(_at_least("admin"))]
 Reading = Annotated[Session, Depends(_reading, scope="function")]

@@ -49,9 +49,14 @@ def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[
             raise UnreadableError("the file holds no video in a known codec")
         stream = container.streams.video[0]
         require_sane_size(stream.cctx.width, stream.cctx.height)
-        media = Media(capture_time.of_clip(stream.metadata | container.metadata, path))
+        media = Media(capture_time.of_clip(stream.metadata | container.metadata, path), frame_rate=_rate(stream))
         media.frames = _sample(_decode(container, stream, _packets(container, stream, interval), media), interval)
         yield media
+
+
+def _rate(stream: VideoStream) -> float:
+    rate = float(stream.guessed_rate or 0)
+    return rate if 0.01 <= rate <= 1000 else _FALLBACK_RATE
 
 
 def _sample(frames: Iterator[tuple[float, av.VideoFrame]], interval: float) -> Iterator[Frame]:
@@ -104,7 +109,7 @@ def _decode(
     container: InputContainer, stream: VideoStream, packets: Iterator[av.Packet[VideoStream]], media: Media
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Every frame that decodes, at least one, with its time. Notes the duration and any damage in `media`."""
-    step = 1 / float(stream.guessed_rate or _FALLBACK_RATE)
+    step = 1 / _rate(stream)
     start, t, frames, faults = None, -step, 0, 0
     try:
         for packet in packets:

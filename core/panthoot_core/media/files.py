@@ -25,9 +25,9 @@ def is_media(relative: PurePath, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> b
     return relative.suffix.lower() in suffixes and not any(map(is_hidden, relative.parts))
 
 
-def list_folder(folder: str, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> tuple[list[str], list[str]]:
-    """The paths of its folders and of its media files, in name order. One that cannot be read holds nothing."""
-    folders, files = [], []
+def list_folder(folder: str, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> tuple[list[str], list[str], int]:
+    """Its folders and media files in name order, and how many other files it shows. If unreadable, it is empty."""
+    folders, files, others = [], [], 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):
@@ -37,7 +37,9 @@ def list_folder(folder: str, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> tuple
                     folders.append(entry.path)
                 elif entry.name[entry.name.rfind(".") :].lower() in suffixes and entry.is_file():
                     files.append(entry.path)
-    return sorted(folders), sorted(files)
+                else:
+                    others += 1
+    return sorted(folders), sorted(files), others
 
 
 def find_media(folder: Path, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> Iterator[Path]:
@@ -46,7 +48,7 @@ def find_media(folder: Path, suffixes: frozenset[str] = MEDIA_SUFFIXES) -> Itera
     while waiting:
         if (real := os.path.realpath(parent := waiting.pop())) not in visited:
             visited.add(real)
-            folders, files = list_folder(parent, suffixes)
+            folders, files, _ = list_folder(parent, suffixes)
             waiting += reversed(folders)
             yield from map(Path, files)
 

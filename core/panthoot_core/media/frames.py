@@ -69,6 +69,7 @@ class Media:
 
     captured: CaptureTime
     frames: Iterable[Frame] = ()
+    frame_rate: float | None = None
     duration: float = 0.0
     damage: str | None = None
 

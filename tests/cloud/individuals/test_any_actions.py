@@ -12,8 +12,10 @@ from painted import face_embedder
 from samples import ape, deliver, portrait, report
 from sqlalchemy import delete, select
 
+from panthoot_cloud.changes import undo
+from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.individuals.changes import CatalogueError
+from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Individual, Match
@@ -39,7 +41,8 @@ class AnyActions(RuleBasedStateMachine):
 
     def start(self):
         self.store = Store.open(Settings(data=Path(self.folder.name)))
-        self.identifier = Identifier(self.store, face_embedder(), "fitted")
+        self.galleries = Galleries("fitted")
+        self.identifier = Identifier(self.store, face_embedder(), self.galleries)
 
     def teardown(self):
         self.store.engine.dispose()
@@ -57,7 +60,7 @@ class AnyActions(RuleBasedStateMachine):
         before = self.state()
         try:
             self.history.append((action(Catalogue(self.store, "ada"), *arguments).id, before))
-        except CatalogueError:
+        except RefusedError:
             assert self.state() == before
 
     def someone(self, choice):
@@ -99,13 +102,13 @@ class AnyActions(RuleBasedStateMachine):
     def undo_restores_the_earlier_state(self):
         if self.history:
             action, before = self.history.pop()
-            Catalogue(self.store, "ada").undo(action)
+            undo(self.store, "ada", action)
             assert self.state() == before
 
     @rule(action=st.integers(1, 8))
     def undo_out_of_turn(self, action):
-        with suppress(CatalogueError):
-            Catalogue(self.store, "ada").undo(action)
+        with suppress(RefusedError):
+            undo(self.store, "ada", action)
             self.history.clear()
 
     @rule()
@@ -121,7 +124,7 @@ class AnyActions(RuleBasedStateMachine):
     def the_index_holds_exactly_the_confirmed_faces(self):
         individuals, seen, _ = self.state()
         with self.store.reading() as session:
-            indexed = self.identifier.gallery(session, "chimpanzee").faces.individuals.tolist()
+            indexed = self.galleries.of(session, "chimpanzee", face_embedder().entry).faces.individuals.tolist()
             assert indexed == [face.individual.id for face in seen if face.state == "confirmed"]
         assert len({each.name for each in individuals}) == len(individuals)
 

@@ -3,8 +3,10 @@ from painted import face_embedder
 from samples import ape, deliver, portrait, report
 from sqlalchemy import select
 
+from panthoot_cloud.changes import undo
+from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.individuals.changes import CatalogueError
+from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.store.tables import Action, Face
 from panthoot_cloud.web.views import Viewer
@@ -16,7 +18,7 @@ class Hq:
     def __init__(self, store):
         self.store = store
         self.catalogue = Catalogue(store, "ada")
-        self.identifier = Identifier(store, face_embedder(), "fitted")
+        self.identifier = Identifier(store, face_embedder(), Galleries("fitted"))
 
     def faces(self):
         self.identifier.catch_up()
@@ -64,7 +66,7 @@ def test_splitting_renaming_and_undoing_reach_every_record_and_are_logged(hq):
     hq.catalogue.mark_unidentifiable([2])
     assert hq.states() == ["confirmed Fifi", "unidentifiable", "confirmed Freud", "known Freud"]
     for _ in range(3):
-        hq.catalogue.undo()
+        undo(hq.store, "ada")
     assert hq.states() == ["confirmed Fifi", "known Fifi"] * 2
     with hq.store.reading() as session:
         log = session.execute(select(Action.kind, Action.undone, Action.actor).order_by(Action.id)).all()
@@ -74,15 +76,15 @@ def test_splitting_renaming_and_undoing_reach_every_record_and_are_logged(hq):
 def test_an_action_that_a_later_one_builds_on_cannot_be_undone_first(hq):
     named = hq.catalogue.name([1], "Fifi")
     hq.catalogue.confirm([2], 1)
-    with pytest.raises(CatalogueError, match="builds on this one"):
-        hq.catalogue.undo(named.id)
+    with pytest.raises(RefusedError, match="builds on this one"):
+        undo(hq.store, "ada", named.id)
 
 
 def test_two_faces_in_one_frame_are_never_one_individual(hq):
     hq.catalogue.name([1], "Fifi")
     deliver(hq.store, report(9, ape([1, 0.2]), ape(FIFI), ape(FIFI, times=[5.0])))
     assert hq.states()[4:] == ["new", "known Fifi", "known Fifi"]
-    with pytest.raises(CatalogueError, match="in one frame"):
+    with pytest.raises(RefusedError, match="in one frame"):
         hq.catalogue.confirm([5, 6], 1)
     hq.catalogue.confirm([5], 1)
     assert hq.states()[4:] == ["confirmed Fifi", "new", "known Fifi"]
@@ -97,7 +99,7 @@ def test_faces_are_matched_within_their_species(hq):
 def test_a_photo_is_enrolled_once_and_under_one_name(hq):
     for name in ("Fifi", " fifi "):
         hq.catalogue.enrol([(name, portrait(1, FIFI))], "chimpanzee")
-    with pytest.raises(CatalogueError, match="enrolled as Fifi"):
+    with pytest.raises(RefusedError, match="enrolled as Fifi"):
         hq.catalogue.enrol([("Goblin", portrait(2, GOBLIN)), ("Goblin", portrait(1, FIFI))], "chimpanzee")
     assert hq.states() == ["known Fifi", "known Fifi", "new", "new", "confirmed Fifi"]
 
@@ -106,5 +108,5 @@ def test_a_photo_is_enrolled_once_and_under_one_name(hq):
 def test_a_bad_or_taken_name_is_refused(store, name):
     deliver(store, report(1, ape(FIFI), ape(GOBLIN)))
     Catalogue(store, "ada").name([1], "Fifi")
-    with pytest.raises(CatalogueError, match="name"):
+    with pytest.raises(RefusedError, match="name"):
         Catalogue(store, "ada").name([2], name)

@@ -3,6 +3,7 @@ from samples import ape, deliver, face_picture, media_id, report
 from sqlalchemy import select
 
 from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.individuals.reembedding import lacking_pictures
 from panthoot_cloud.store.tables import Face, Match
@@ -12,7 +13,7 @@ NEW = face_embedder("faces-2", ["deer"])
 
 
 def matches(store, embedder):
-    Identifier(store, embedder, "fitted").catch_up()
+    Identifier(store, embedder, Galleries("fitted")).catch_up()
     with store.reading() as session:
         rows = session.execute(select(Face.id, Match.individual_id).join(Match)).all()
     return store.state().face_space, dict(rows)

@@ -135,4 +135,4 @@ def test_the_review_order_holds_every_row_once_even_if_all_are_equal(count):
 
 def test_the_review_order_puts_look_alikes_side_by_side():
     looks = np.tile(range(4), 25)
-    assert np.count_nonzero(np.diff(looks[similarity_order(Population(4, nuisance=0.1).faces(looks))])) <= 8
+    assert np.count_nonzero(np.diff(looks[[*similarity_order(Population(4, nuisance=0.1).faces(looks))]])) <= 8

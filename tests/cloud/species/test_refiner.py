@@ -1,17 +1,13 @@
-import threading
-
 import pytest
-from fastapi.testclient import TestClient
-from painted import painted_models
+from browsing import parts, signed_in
 from samples import Population, animal, ape, deliver, other, report, sure, taxon, unsure
 from sqlalchemy import select
 
-from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.changes import undo
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.species import refiner as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting
-from panthoot_cloud.web import create_app
 
 LOOKS = Population(3, nuisance=0.2)
 
@@ -49,7 +45,7 @@ def test_a_correction_outlives_refits_and_a_new_analysis_until_it_is_undone(any_
     catalogue.correct([1], taxon("gorilla"))
     refiner.catch_up()
     assert label(any_store) == ("gorilla", "animal", None, "ada")
-    catalogue.undo()
+    undo(any_store, "ada")
     refiner.catch_up()
     assert label(any_store) == ("chimpanzee", "animal", "neighbours", None)
 
@@ -101,9 +97,8 @@ def test_vectors_of_two_embedders_are_never_compared(store):
 def reviewer(store):
     coarse = [animals(unsure(lion=0.3, leopard=0.2), 2, 1)[0] for _ in range(12)]
     (refiner := fill(store, *coarse, *animals(unsure(), 0, 1))).catch_up()
-    with TestClient(create_app(store, painted_models, refiner, threading.Event())) as client:
-        client.get("/sign-in", params={"token": Accounts(store).new_link()})
-        yield client
+    (hq := parts(store)).refiner = refiner
+    return signed_in(hq)
 
 
 def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer):
@@ -116,7 +111,7 @@ def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer)
     assert [correct(label="okapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
     assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
     assert len(reviewer.get("/api/v1/species/review?label=mammal").json()) == 11
-    page = reviewer.get("/").text
+    page = reviewer.get("/?limit=500").text
     assert ("Corrected by admin from “animal”" in page, "Refined from" in page, "<b>okapi" in page) == (
         True,
         True,

@@ -1,63 +1,38 @@
-"""HQ's tables. A change here needs a migration; a test compares the two."""
+"""What stations saw, and who it was."""
 
-from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal
+from datetime import datetime
+from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, MetaData, String, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, String, UniqueConstraint, false
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
+from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
+from panthoot_cloud.store.tables.survey import Camera
 from panthoot_core.species.taxonomy import Taxon
 
 Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
 """A person's word on a face. Undoing an enrolment withdraws its faces."""
 
-_IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
-
-
-def now() -> datetime:
-    """In UTC, without a zone, as SQLite would drop it."""
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-class Table(DeclarativeBase):
-    metadata = MetaData(
-        naming_convention={
-            "pk": "pk_%(table_name)s",
-            "ix": "ix_%(column_0_label)s",
-            "uq": "uq_%(table_name)s_%(column_0_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
-        }
-    )
-    type_annotation_map: ClassVar = {list[Any]: JSON, dict[str, Any]: JSON, Verdict: String}
-
-
-class State(Table):
-    """One row."""
-
-    __tablename__ = "state"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    changes: Mapped[int]
-    """Counts write transactions."""
-    catalogue_version: Mapped[int]
-    """Counts the changes that make fitted galleries, and their matches, stale."""
-    face_space: Mapped[str | None]
-    """The embedding space in which faces are matched."""
+Sex = Literal["female", "male"]
+AgeClass = Literal["infant", "juvenile", "subadult", "adult", "elderly"]
 
 
 class Media(Table):
     __tablename__ = "media"
+    __table_args__ = (Index("ix_media_by_camera", "camera_id", "taken_at"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     revision: Mapped[int]
     station: Mapped[str]
     camera: Mapped[str | None]
+    """As reported, like `captured_at`. Corrections lead from these two to `camera_id` and `taken_at`."""
     path: Mapped[str]
-    status: Mapped[str]
+    status: Mapped[str] = mapped_column(index=True)
     error: Mapped[str | None]
     width: Mapped[int | None]
     height: Mapped[int | None]
     duration: Mapped[float]
+    frame_rate: Mapped[float | None]
     captured_at: Mapped[datetime | None]
     time_source: Mapped[str | None]
     time_is_guess: Mapped[bool]
@@ -65,12 +40,26 @@ class Media(Table):
     species_space: Mapped[str | None]
     received_at: Mapped[datetime] = mapped_column(default=now, index=True)
 
+    camera_id: Mapped[int] = mapped_column(server_default="0")
+    taken_at: Mapped[datetime | None]
+    """Local time. None if the file has none, or one that cannot be true."""
+    shift: Mapped[int | None] = mapped_column(BigInteger)
+    """The seconds that a correction added."""
+
+    assigned: Mapped[Camera] = relationship(primaryjoin="foreign(Media.camera_id) == Camera.id", viewonly=True)
     sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
 
 
 class Sighting(Table):
     __tablename__ = "sightings"
-    __table_args__ = (UniqueConstraint("media_id", "track"), _IDS_NEVER_REUSED)
+    __table_args__ = (
+        UniqueConstraint("media_id", "track"),
+        # Each holds all that a list is filtered by, so that no filter reads the rows, which are large.
+        Index("ix_sightings_by_label", "label", "id", "camera_id", "taken_at", "held"),
+        Index("ix_sightings_by_camera", "camera_id", "id", "label", "taken_at", "held"),
+        Index("ix_sightings_by_time", "taken_at", "id", "camera_id", "label", "held"),
+        IDS_NEVER_REUSED,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     media_id: Mapped[str] = mapped_column(ForeignKey("media.id"))
@@ -78,13 +67,15 @@ class Sighting(Table):
     """Its place in the report. Negative if the latest analysis missed it, and it stays because a person judged it."""
     kind: Mapped[str]
     score: Mapped[float]
-    label: Mapped[str] = mapped_column(index=True)
+    label: Mapped[str]
     lineage: Mapped[list[Any]]
-    """With the label, what holds now: a person's correction, else HQ's refinement, else the first label."""
+    """With the label, what holds now: a person's word, else HQ's refinement, else the first label."""
     corrected_by: Mapped[str | None]
     stage: Mapped[str | None]
     stage_score: Mapped[float | None]
     """With the stage, what refined it."""
+    history: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    """The labels since the first: time, label, and who or what gave it."""
 
     first_label: Mapped[str]
     first_lineage: Mapped[list[Any]]
@@ -95,7 +86,15 @@ class Sighting(Table):
 
     boxes: Mapped[list[Any]]
     species_vector: Mapped[bytes | None] = mapped_column(deferred=True)
-    jpeg: Mapped[bytes | None]
+    jpeg: Mapped[bytes | None] = mapped_column(deferred=True)
+    has_picture: Mapped[bool] = column_property(jpeg.is_not(None))
+
+    camera_id: Mapped[int] = mapped_column(server_default="0")
+    taken_at: Mapped[datetime | None]
+    """These two are its media's."""
+    spot_id: Mapped[int | None] = mapped_column(index=True)
+    held: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Back from review, alerts and results, because its spot is."""
 
     media: Mapped[Media] = relationship(back_populates="sightings")
     faces: Mapped[list["Face"]] = relationship(back_populates="sighting", order_by="Face.face_track")
@@ -105,14 +104,25 @@ class Sighting(Table):
     def first(self) -> Taxon:
         return Taxon(self.first_label, tuple(self.first_lineage))
 
+    @property
+    def taxon(self) -> Taxon:
+        return Taxon(self.label, tuple(self.lineage))
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.corrected_by) or any(face.is_judged for face in self.faces)
+
 
 class Individual(Table):
     __tablename__ = "individuals"
-    __table_args__ = _IDS_NEVER_REUSED
+    __table_args__ = IDS_NEVER_REUSED
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
     species: Mapped[str]
+    sex: Mapped[Sex | None] = mapped_column(String)
+    age_class: Mapped[AgeClass | None] = mapped_column(String)
+    notes: Mapped[str] = mapped_column(default="", server_default="")
     retired: Mapped[bool]
     """Merged into another, or undone. The row stays for the log."""
 
@@ -121,7 +131,7 @@ class Face(Table):
     """A sighting's face track, or an enrolled photo. What a person decided is here; the machine's view is `Match`."""
 
     __tablename__ = "faces"
-    __table_args__ = _IDS_NEVER_REUSED
+    __table_args__ = (Index("ix_faces_by_verdict", "verdict", "id", "species", "sighting_id"), IDS_NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     sighting_id: Mapped[int | None] = mapped_column(ForeignKey("sightings.id"), index=True)
@@ -137,9 +147,10 @@ class Face(Table):
     pixels: Mapped[int]
     """The side of the best crop in the original frame."""
     jpeg: Mapped[bytes | None] = mapped_column(deferred=True)
+    has_picture: Mapped[bool] = column_property(jpeg.is_not(None))
 
     species: Mapped[str]
-    verdict: Mapped[Verdict | None]
+    verdict: Mapped[Verdict | None] = mapped_column(String)
     individual_id: Mapped[int | None] = mapped_column(ForeignKey("individuals.id"), index=True)
     rejected: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     """The ids of the individuals that a person said it is not."""
@@ -154,6 +165,10 @@ class Face(Table):
     def times(self) -> frozenset[float]:
         return frozenset(t for t, *_ in self.boxes)
 
+    @property
+    def is_judged(self) -> bool:
+        return self.verdict is not None or bool(self.rejected)
+
 
 class Space(Table):
     """The embeddings of one model, named by its fingerprint."""
@@ -166,7 +181,7 @@ class Space(Table):
 
 class Embedding(Table):
     __tablename__ = "embeddings"
-    __table_args__ = (UniqueConstraint("face_id", "space"), _IDS_NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("face_id", "space"), IDS_NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     face_id: Mapped[int] = mapped_column(ForeignKey("faces.id"))
@@ -178,6 +193,7 @@ class Match(Table):
     """The machine's view of a face without a verdict. It can always be worked out again."""
 
     __tablename__ = "matches"
+    __table_args__ = (Index("ix_matches_by_decision", "decision", "face_id"),)
 
     face_id: Mapped[int] = mapped_column(ForeignKey("faces.id"), primary_key=True)
     catalogue_version: Mapped[int]
@@ -191,72 +207,3 @@ class Match(Table):
     """Shared by the unknown faces that seem to be one individual."""
 
     individual: Mapped[Individual | None] = relationship()
-
-
-class Action(Table):
-    """The log of what people did to the catalogue."""
-
-    __tablename__ = "actions"
-    __table_args__ = _IDS_NEVER_REUSED
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    kind: Mapped[str]
-    summary: Mapped[str]
-    actor: Mapped[str]
-    at: Mapped[datetime] = mapped_column(default=now)
-    before: Mapped[dict[str, Any]] = mapped_column(deferred=True)
-    """The earlier values of the rows that it changed."""
-    undone: Mapped[bool] = mapped_column(default=False)
-
-
-class EarlyPicture(Table):
-    """A picture that overtook its report."""
-
-    __tablename__ = "early_pictures"
-
-    id: Mapped[bytes] = mapped_column(primary_key=True)
-    station: Mapped[str]
-    media_id: Mapped[str] = mapped_column(index=True)
-    payload: Mapped[bytes]
-
-
-class Station(Table):
-    __tablename__ = "stations"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    heard_at: Mapped[datetime]
-    status: Mapped[dict[str, Any]]
-    """Its latest `StationStatus`."""
-
-
-class Rollout(Table):
-    __tablename__ = "rollouts"
-    __table_args__ = _IDS_NEVER_REUSED
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    bundle: Mapped[str]
-    title: Mapped[str]
-    stations: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
-    """None stands for all."""
-    actor: Mapped[str]
-    at: Mapped[datetime] = mapped_column(default=now)
-    withdrawn: Mapped[bool] = mapped_column(default=False)
-    withdrawn_from: Mapped[list[Any]] = mapped_column(default=list)
-
-
-class User(Table):
-    __tablename__ = "users"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    password_hash: Mapped[str | None]
-
-
-class Token(Table):
-    """A sign-in link or a browser's session. Only its hash is kept."""
-
-    __tablename__ = "tokens"
-
-    hash: Mapped[str] = mapped_column(primary_key=True)
-    purpose: Mapped[str]
-    user_name: Mapped[str] = mapped_column(ForeignKey("users.name"))
-    expires_at: Mapped[datetime]

@@ -1,0 +1,30 @@
+"""A person's picture without the blur, when an admin asks for it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from panthoot_agent.intake import intact
+from panthoot_core.media import UnreadableError, open_media
+from panthoot_core.messages import OriginalPicture, OriginalRequest
+from panthoot_core.pictures import to_jpeg_within
+
+SIDE = 800
+MOST_BYTES = 40_000
+MARGIN = 1.3
+FRAME_SECONDS = 0.1
+
+
+def original_picture(request: OriginalRequest, paths: Iterable[Path]) -> OriginalPicture:
+    answer = OriginalPicture(sighting=request.sighting, media=request.media)
+    if (found := intact(paths, request.media)) is None:
+        return answer.model_copy(update={"refusal": "the file is no longer at the station"})
+    try:
+        with open_media(found[0], FRAME_SECONDS) as media:
+            for frame in media.frames:
+                if frame.t >= request.seen.t - FRAME_SECONDS / 2:
+                    break
+            picture = frame.cut(request.seen.box.scaled(MARGIN), SIDE)
+    except (UnreadableError, ValueError) as error:
+        return answer.model_copy(update={"refusal": str(error)})
+    picture.info = {}  # Pillow would write a comment again
+    return answer.model_copy(update={"jpeg": to_jpeg_within(picture, MOST_BYTES)})

@@ -1,0 +1,62 @@
+"""Mosquitto's own files."""
+
+import getpass
+import hashlib
+import secrets
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from panthoot_cloud.access import certificates
+from panthoot_core.durable import write_whole
+from panthoot_core.link import ANY_STATION, topic
+from panthoot_core.messages import ALERT_CHANNEL, FROM_HQ, FROM_STATIONS
+
+CONFIG = "mosquitto.conf"
+
+ITERATIONS = 101
+"""Mosquitto's own number. These passwords are random, so more would add nothing."""
+
+MAX_PACKET_BYTES = 2_000_000
+
+Account = tuple[str, str]
+"""A name, and the hash of its password."""
+
+
+def hashed(password: str) -> str:
+    salt = secrets.token_bytes(12)
+    digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, ITERATIONS)
+    return f"$7${ITERATIONS}${b64encode(salt).decode()}${b64encode(digest).decode()}"
+
+
+def write_files(folder: Path, port: int, hq: Account, listener: Account, stations: Mapping[str, str]) -> None:
+    access = [f"user {hq[0]}", f"topic readwrite {topic(ANY_STATION, '+')}"]
+    access += [f"user {listener[0]}", f"topic read {topic(ANY_STATION, ALERT_CHANNEL)}"]
+    for name in sorted(stations):
+        access += [f"user {name}", *(f"topic write {topic(name, kind.channel)}" for kind in FROM_STATIONS)]
+        access += [f"topic read {topic(name, kind.channel)}" for kind in FROM_HQ]
+    _write(folder / "acl", access)
+    _write(folder / "passwords", (f"{name}:{secret}" for name, secret in (hq, listener, *stations.items())))
+    _write(
+        folder / CONFIG,
+        [
+            "# `panthoot hq add-station` writes this file anew.",
+            f"user {getpass.getuser()}",
+            "allow_anonymous false",
+            f"password_file {folder / 'passwords'}",
+            f"acl_file {folder / 'acl'}",
+            f"max_packet_size {MAX_PACKET_BYTES}",
+            "max_queued_messages 5000",
+            "max_queued_bytes 64000000",
+            "retain_available false",
+            "persistent_client_expiration 1d",
+            "set_tcp_nodelay true",
+            f"listener {port}",
+            f"certfile {folder / certificates.CERTIFICATE}",
+            f"keyfile {folder / certificates.KEY}",
+        ],
+    )
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    write_whole(path, "".join(f"{line}\n" for line in lines).encode(), private=True)

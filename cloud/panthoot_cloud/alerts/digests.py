@@ -1,0 +1,99 @@
+"""When to raise an alert, and what it says.
+
+Only the time of arrival counts, since a camera's clock may say anything. A card's backlog is known by its station's
+word that more of that camera's files are waiting, and gives one alert once they are through.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from panthoot_cloud.stations import status_of
+from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
+
+SILENT = "silent station"
+
+QUIET = timedelta(seconds=3)
+"""Long enough for the rest of a burst of photos, and for the station's word on its backlog."""
+
+LONGEST_BURST = timedelta(minutes=1)
+LONGEST_BACKLOG = timedelta(hours=1)
+"""Past these, an alert goes out while more still comes."""
+
+STALLED = timedelta(minutes=3)
+"""A station that is not heard for this long is not working through its backlog."""
+
+SIGHTINGS_NAMED = 20
+
+_WAITING = Occurrence.told_at.is_(None)
+
+
+def due_digests(session: Session, now: datetime, cooldown: timedelta) -> set[tuple[str, str]]:
+    """Stations and their cameras."""
+    source = Occurrence.station, Occurrence.camera, Occurrence.subject
+    waiting = select(*source, func.min(Occurrence.at), func.max(Occurrence.at)).where(_WAITING).group_by(*source)
+    due = set()
+    for station, camera, subject, first, last in session.execute(waiting).all():
+        told = session.scalar(
+            select(func.max(Occurrence.told_at)).filter_by(station=station, camera=camera, subject=subject)
+        )
+        if _has_backlog(session.get(Station, station), camera, now):
+            is_ripe = now - first >= LONGEST_BACKLOG
+        else:
+            is_ripe = now - last >= QUIET or now - first >= LONGEST_BURST
+        if is_ripe and (told is None or now - told >= cooldown):
+            due.add((station, camera))
+    return due
+
+
+def write_digest(session: Session, station: str, camera: str, now: datetime, destinations: Sequence[str]) -> None:
+    """One alert for all that waits at a camera. It gives no position."""
+    own = _WAITING & (Occurrence.station == station) & (Occurrence.camera == camera)
+    seen = select(Occurrence.subject, Camera.name).join(Sighting, Sighting.id == Occurrence.sighting_id)
+    seen = seen.join(Camera, Camera.id == Sighting.camera_id).where(own, ~Sighting.held)
+    figures = (
+        func.count(),
+        func.count(Sighting.media_id.distinct()),
+        func.min(Sighting.taken_at),
+        func.max(Sighting.taken_at),
+    )
+    rows = session.execute(
+        seen.add_columns(*figures).group_by(Occurrence.subject, Camera.name).order_by(Occurrence.subject)
+    ).all()
+    if rows:
+        subjects = ", ".join(dict.fromkeys(row[0] for row in rows))
+        cameras = ", ".join(dict.fromkeys(row[1] or "an unassigned camera" for row in rows))
+        lines = [
+            f"{subject}: {count} sighting(s) in {files} file(s), {_when(first, last)}."
+            for subject, _, count, files, first, last in rows
+        ]
+        sightings = session.scalars(
+            seen.with_only_columns(Sighting.id).distinct().order_by(Sighting.id).limit(SIGHTINGS_NAMED)
+        ).all()
+        title = f"{subjects[:1].upper()}{subjects[1:200]} at {cameras} ({station})"
+        write_alert(session, station, title, "\n".join(lines), sightings, destinations)
+    session.execute(update(Occurrence).where(own).values(told_at=now))
+
+
+def write_alert(
+    session: Session, station: str, title: str, body: str, sightings: Sequence[int], destinations: Sequence[str]
+) -> None:
+    deliveries = [Delivery(destination=each, due_at=datetime(2000, 1, 1)) for each in destinations]
+    session.add(
+        Alert(
+            station=station, title=" ".join(title.split()), body=body, sightings=list(sightings), deliveries=deliveries
+        )
+    )
+
+
+def _has_backlog(station: Station | None, camera: str, now: datetime) -> bool:
+    return bool(station and now - station.heard_at < STALLED and status_of(station).gauges.backlog.get(camera))
+
+
+def _when(first: datetime | None, last: datetime | None) -> str:
+    if first is None or last is None:
+        return "at an unknown time"
+    times = dict.fromkeys(f"{each:%Y-%m-%d %H:%M}" for each in (first, last))
+    return f"{' to '.join(times)} by the camera's clock"

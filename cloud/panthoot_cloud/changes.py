@@ -1,0 +1,115 @@
+"""One change by a person: it remembers what it overwrites, keeps the rules, is logged, and can be undone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from panthoot_cloud.errors import ForbiddenError, NotFoundError, RefusedError
+from panthoot_cloud.individuals.rules import settle_catalogue
+from panthoot_cloud.store import Store
+from panthoot_cloud.store.batches import Row, load
+from panthoot_cloud.store.tables import Action, Correction, Deployment, Face, Individual, Sighting, Spot, Table
+from panthoot_cloud.survey.deployments import settle_deployments
+from panthoot_cloud.survey.placing import settle_corrections
+from panthoot_cloud.survey.spots import settle_spots
+
+REMEMBERED: dict[type[Table], tuple[str, ...]] = {
+    Individual: ("name", "sex", "age_class", "notes", "retired"),
+    Face: ("verdict", "individual_id", "rejected", "decided_by", "species"),
+    Sighting: ("label", "lineage", "corrected_by", "stage", "stage_score"),
+    Deployment: ("retired",),
+    Correction: ("retired",),
+    Spot: ("held",),
+}
+
+FINAL = ("undo", "access")
+"""The kinds of action that cannot be taken back."""
+
+_STANDING = select(Action).where(~Action.undone, Action.kind.not_in(FINAL)).order_by(Action.id.desc())
+
+
+class Change:
+    def __init__(self, session: Session, actor: str) -> None:
+        self.session = session
+        self.actor = actor
+        self.files_moved = 0
+        """To another camera or time, once committed."""
+        self._before: dict[type[Table], dict[Any, dict[str, Any]]] = {table: {} for table in REMEMBERED}
+
+    def set(self, row: Table, **values: object) -> None:
+        self._before[type(row)].setdefault(row, {field: getattr(row, field) for field in REMEMBERED[type(row)]})
+        for field, value in values.items():
+            setattr(row, field, value)
+
+    def add(self, row: Row) -> Row:
+        """A row that is given retired, which is what undoing its creation goes back to."""
+        self.session.add(row)
+        self.set(row, retired=False)
+        return row
+
+    def commit(self, kind: str, summary: str) -> Action:
+        """Check the rules, bring all that follows from the change up to date, and log it."""
+        session, changed = self.session, {table: list(rows) for table, rows in self._before.items()}
+        session.flush()
+        settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
+        settle_deployments(session, changed[Deployment])
+        self.files_moved = settle_corrections(session, changed[Correction])
+        settle_spots(session, changed[Spot])
+
+        before: dict[str, Any] = {
+            table.__tablename__: {str(row.id): values for row, values in rows.items()}
+            for table, rows in self._before.items()
+        }
+        mentioned = {
+            individual
+            for face, was in self._before[Face].items()
+            for individual in (
+                face.individual_id,
+                was["individual_id"],
+                *(face.rejected or ()),
+                *(was["rejected"] or ()),
+            )
+        }
+        before["mentions"] = sorted(str(individual) for individual in mentioned if individual is not None)
+        session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
+        session.flush()
+        return action
+
+
+@contextmanager
+def changing(store: Store, actor: str) -> Iterator[Change]:
+    with store.writing() as session:
+        yield Change(session, actor)
+
+
+def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool = True) -> Action:
+    """Restore what an action overwrote, unless a later one builds on it. By default, this person's latest."""
+    with changing(store, actor) as change:
+        chosen = _STANDING.filter_by(actor=actor) if action is None else _STANDING.filter_by(id=action)
+        if (undone := change.session.scalar(chosen.limit(1))) is None:
+            raise NotFoundError("There is no such action to undo.")
+        if undone.before.get(Deployment.__tablename__) and not is_admin:
+            raise ForbiddenError("Only an admin can undo a change of deployments.")
+        for later in change.session.scalars(_STANDING.options(undefer(Action.before)).where(Action.id > undone.id)):
+            if _entangled(undone.before, later.before):
+                raise RefusedError(f"Action {later.id} ({later.summary}) builds on this one. Undo that first.")
+        for table in REMEMBERED:
+            before = undone.before.get(table.__tablename__, {})
+            row: Any
+            for row in load(change.session, table, map(int, before)):
+                change.set(row, **before[str(row.id)])
+        undone.undone = True
+        return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
+
+
+def _entangled(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """They changed the same row, or one changed an individual that the other relied on."""
+    names = [table.__tablename__ for table in REMEMBERED]
+    return bool(
+        any(earlier.get(name, {}).keys() & later.get(name, {}).keys() for name in names)
+        or earlier["individuals"].keys() & set(later["mentions"])
+        or later["individuals"].keys() & set(earlier["mentions"])
+    )

@@ -1,0 +1,229 @@
+"""Camtrap DP 1.0.2, with individuals."""
+
+import json
+import mimetypes
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from panthoot_cloud.exports.source import File, Seen, Source, csv_table, scientific_name
+from panthoot_cloud.store.tables import Deployment, Individual
+from panthoot_cloud.survey.deployments import Period
+from panthoot_cloud.survey.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
+from panthoot_core import __version__
+from panthoot_core.boxes import Box
+from panthoot_core.species.taxonomy import APE_TAXA, HUMAN, RANKS, Taxon
+
+STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
+
+COLUMNS = {
+    "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty deploymentStart
+        deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth cameraTilt cameraHeading
+        detectionDistance timestampIssues baitUse featureType habitat deploymentGroups deploymentTags
+        deploymentComments""",
+    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype exifData
+        favorite mediaComments""",
+    "observations": """observationID deploymentID mediaID eventID eventStart eventEnd observationLevel observationType
+        cameraSetupType scientificName count lifeStage sex behavior individualID individualPositionRadius
+        individualPositionAngle individualSpeed bboxX bboxY bboxWidth bboxHeight classificationMethod classifiedBy
+        classificationTimestamp classificationProbability observationTags observationComments""",
+}
+
+_LIFE_STAGES = {"infant": "juvenile", "elderly": "adult"}
+"""The standard has only juvenile, subadult and adult."""
+
+Fields = dict[str, Any]
+
+
+def write(source: Source, folder: Path) -> None:
+    source.require_deployments("latitude", "utc_offset")
+    taxa: set[Taxon] = set()
+    individuals: set[Individual] = set()
+    doubtful: set[int] = set()
+    with (
+        csv_table(folder / "media.csv", COLUMNS["media"].split()) as add_media,
+        csv_table(folder / "observations.csv", COLUMNS["observations"].split()) as add_observation,
+    ):
+        for file in source.timed_files():
+            assert file.period
+            deployment = file.period.deployment
+            add_media(_media(file, deployment))
+            for observation, taxon in _observations(file, deployment):
+                add_observation(observation)
+                taxa |= {taxon} if taxon else set()
+            for seen in file.sightings:
+                individuals |= seen.named.keys()
+                if seen.unreviewed:
+                    source.count(
+                        "sighting(s) have a face that nobody has reviewed, and so may lack an individual", file
+                    )
+            if file.row.time_is_guess and file.row.shift is None:
+                doubtful.add(deployment.id)
+    with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
+        for period in source.periods:
+            add(_deployment(source, period) | {"timestampIssues": str(period.deployment.id in doubtful).lower()})
+    with csv_table(folder / "individuals.csv", ["individualID", "scientificName", "sex", "ageClass"]) as add:
+        for who in sorted(individuals, key=lambda who: who.id):
+            latin = scientific_name(APE_TAXA[who.species])
+            add({"individualID": who.name, "scientificName": latin, "sex": who.sex, "ageClass": who.age_class})
+    package = json.dumps(_package(source, taxa), indent=2, ensure_ascii=False)
+    (folder / "datapackage.json").write_text(package, encoding="utf-8")
+    if not source.options.exact:
+        source.remarks.append(f"Positions are rounded to {ROUNDED_DEGREES} degrees.")
+
+
+def _deployment(source: Source, period: Period) -> Fields:
+    deployment, (first, last) = period.deployment, source.options.span
+    downtimes = "; ".join(f"{down} to {up}" for down, up in deployment.downtimes)
+    return {
+        "deploymentID": _deployment_id(deployment),
+        "locationID": deployment.place,
+        "locationName": deployment.place,
+        **_position(source, deployment)._asdict(),
+        "coordinateUncertainty": None if source.options.exact else ROUNDED_METRES,
+        "deploymentStart": _zoned(max(deployment.start, first), deployment),
+        "deploymentEnd": _zoned(min(period.end, last), deployment),
+        "cameraID": f"{deployment.camera.station}/{deployment.camera.name}",
+        "deploymentComments": downtimes and f"Not working: {downtimes}",
+    }
+
+
+def _media(file: File, deployment: Deployment) -> Fields:
+    path = PurePosixPath(file.row.station, file.row.path.lstrip("/"))
+    kind = mimetypes.types_map.get(path.suffix.lower(), "")
+    return {
+        "mediaID": file.row.id,
+        "deploymentID": _deployment_id(deployment),
+        "timestamp": _zoned(file.row.taken_at, deployment),
+        "filePath": re.sub(r"\.(?=\.)|\s(?<! )", "_", str(path)),  # the standard forbids two dots in a row
+        "filePublic": "false",
+        "fileName": path.name,
+        "fileMediatype": kind
+        if kind.startswith(("image/", "video/"))
+        else "video/*"
+        if file.row.duration
+        else "image/*",
+    }
+
+
+def _observations(file: File, deployment: Deployment) -> Iterator[tuple[Fields, Taxon | None]]:
+    """One for each sighting, and one more for each further individual on it, such as a carried infant."""
+    media = file.row
+
+    def observation(name: str, start: float, end: float, **fields: object) -> Fields:
+        times = (_zoned(media.taken_at + timedelta(seconds=int(t)), deployment) for t in (start, end))
+        return {
+            "observationID": name,
+            "deploymentID": _deployment_id(deployment),
+            "mediaID": media.id,
+            "observationLevel": "media",
+            **dict(zip(("eventStart", "eventEnd"), times, strict=True)),
+            **fields,
+        }
+
+    if not file.sightings:
+        kind = "blank" if media.status == "ok" else "unknown"
+        yield (
+            observation(
+                media.id,
+                0,
+                media.duration,
+                observationType=kind,
+                classificationMethod="machine",
+                classifiedBy=media.bundle,
+            ),
+            None,
+        )
+    for seen in file.sightings:
+        times = seen.row.boxes[0][0], seen.row.boxes[-1][0]
+        further = list(seen.named)
+        own = further.pop(0) if seen.has_own_name else None
+        kind, taxon = _kind(seen)
+        fields = {"observationType": kind, **_bounds(seen), **_animal(taxon, own), **_classification(seen, own)}
+        yield observation(f"s{seen.row.id}", *times, **fields), taxon
+        for who in further:
+            fields = {"observationType": "animal", **_animal(APE_TAXA[who.species], who), **_classification(seen, who)}
+            yield observation(f"s{seen.row.id}-{who.id}", *times, **fields), APE_TAXA[who.species]
+
+
+def _kind(seen: Seen) -> tuple[str, Taxon | None]:
+    return {"person": ("human", HUMAN), "vehicle": ("vehicle", None)}.get(seen.kind, ("animal", seen.taxon))
+
+
+def _animal(taxon: Taxon | None, who: Individual | None) -> Fields:
+    fields: Fields = {"scientificName": scientific_name(taxon), "count": 1} if taxon else {}
+    if who:
+        fields |= {
+            "individualID": who.name,
+            "sex": who.sex,
+            "lifeStage": _LIFE_STAGES.get(who.age_class or "", who.age_class),
+        }
+    return fields
+
+
+def _classification(seen: Seen, who: Individual | None) -> Fields:
+    if person := seen.named[who] if who else seen.row.corrected_by:
+        return {"classificationMethod": "human", "classifiedBy": person}
+    score = None if seen.label_score is None else round(min(max(seen.label_score, 0), 1), 3)
+    return {"classificationMethod": "machine", "classifiedBy": seen.row.labelled_by, "classificationProbability": score}
+
+
+def _bounds(seen: Seen) -> Fields:
+    box = [round(value, 4) for value in Box(*max(seen.row.boxes, key=lambda row: row[5])[1:5]).clipped()]
+    return dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True)) if min(box[2:]) > 0 else {}
+
+
+def _package(source: Source, taxa: set[Taxon]) -> Fields:
+    options, (first, last) = source.options, source.options.span
+    longitudes, latitudes = zip(*(_position(source, period.deployment) for period in source.periods), strict=True)
+    west, south, east, north = min(longitudes), min(latitudes), max(longitudes), max(latitudes)
+    table = {"profile": "tabular-data-resource", "format": "csv", "mediatype": "text/csv", "encoding": "utf-8"}
+    ranks = {scientific_name(taxon): ("kingdom", *RANKS)[len(taxon.lineage)] for taxon in taxa}
+    return {
+        "profile": f"{STANDARD}/camtrap-dp-profile.json",
+        "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "title": options.title,
+        "contributors": [{"title": source.actor, "role": "contact"}],
+        "sources": [{"title": "panthoot", "version": __version__}],
+        "project": {
+            "title": options.title,
+            "samplingDesign": options.design,
+            "captureMethod": ["activityDetection"],
+            "individualAnimals": bool(source.individuals),
+            "observationLevel": ["media"],
+        },
+        **({} if options.exact else {"coordinatePrecision": ROUNDED_DEGREES}),
+        "spatial": {
+            "type": "Polygon",
+            "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]],
+        },
+        "temporal": {
+            "start": f"{max(first, min(period.deployment.start for period in source.periods)):%Y-%m-%d}",
+            "end": f"{min(last, max(period.end for period in source.periods)) - timedelta(seconds=1):%Y-%m-%d}",
+        },
+        "taxonomic": [{"scientificName": name, "taxonRank": rank} for name, rank in sorted(ranks.items())],
+        "resources": [
+            *(
+                {"name": name, "path": f"{name}.csv", **table, "schema": f"{STANDARD}/{name}-table-schema.json"}
+                for name in COLUMNS
+            ),
+            {"name": "individuals", "path": "individuals.csv", "format": "csv", "encoding": "utf-8"},
+        ],
+    }
+
+
+def _position(source: Source, deployment: Deployment) -> Position:
+    position = position_of(deployment)
+    assert position
+    return position if source.options.exact else position.rounded()
+
+
+def _deployment_id(deployment: Deployment) -> str:
+    """The same in every export, also after an edit."""
+    return f"c{deployment.camera_id}-{deployment.start:%Y%m%dT%H%M%S}"
+
+
+def _zoned(at: datetime, deployment: Deployment) -> str:
+    return at.replace(tzinfo=timezone(timedelta(minutes=deployment.utc_offset or 0))).isoformat(timespec="seconds")

@@ -1,0 +1,72 @@
+"""The record table of camtrapR."""
+
+from collections.abc import Hashable
+from datetime import datetime, timedelta
+from pathlib import Path, PurePosixPath
+
+from panthoot_cloud.exports.options import Since
+from panthoot_cloud.exports.source import File, Source, csv_table
+from panthoot_core.species.taxonomy import APE_TAXA, ape_species
+
+_UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
+COLUMNS = ["Station", "Species", "Individual", "DateTimeOriginal", "Date", "Time", *_UNITS, "Directory", "FileName"]
+
+
+class Independence:
+    """camtrapR's rule, for records in the order of their times."""
+
+    def __init__(self, minutes: float, since: Since) -> None:
+        self._least = max(timedelta(minutes=minutes), timedelta(seconds=1))  # one second's records are one record
+        self._since = since
+        self._last: dict[Hashable, datetime] = {}
+
+    def gap(self, key: Hashable, at: datetime) -> timedelta | None:
+        """The time since the record that this one is compared with; None if that is too short."""
+        last = self._last.get(key)
+        is_independent = last is None or at - last >= self._least
+        if is_independent or self._since == "last-record":
+            self._last[key] = at
+        return at - (last or at) if is_independent else None
+
+
+def write(source: Source, path: Path) -> None:
+    options = source.options
+    rule, by_individual = Independence(options.independent_minutes, options.since), options.by == "individual"
+    with csv_table(path, [name for name in COLUMNS if by_individual or name != "Individual"]) as add:
+        for file in source.timed_files(undeployed_too=True):
+            place = file.period.deployment.place if file.period else file.camera.title
+            if not file.period:
+                source.count("file(s) have their camera as Station, for want of a deployment", file)
+            for seen in file.sightings:
+                if seen.unreviewed and by_individual:
+                    source.count(
+                        "sighting(s) have a face that nobody has reviewed, and so may lack an individual", file
+                    )
+                species = ape if (ape := ape_species(seen.taxon)) in APE_TAXA else seen.taxon.name
+                records: list[tuple[str, str | None]] = [] if seen.has_own_name else [(species, None)]
+                for record in records + [(who.species, who.name if by_individual else None) for who in seen.named]:
+                    if (gap := rule.gap((place, record), file.row.taken_at)) is not None:
+                        add(
+                            {
+                                "Station": place,
+                                "Species": record[0],
+                                "Individual": record[1] or "NA",
+                                **_when_and_where(file, gap),
+                            }
+                        )
+    since = options.since.replace("-", " ")
+    source.remarks.append(
+        f"Independent: {options.independent_minutes:g} minutes since the {since} of the {options.by}."
+    )
+
+
+def _when_and_where(file: File, gap: timedelta) -> dict[str, object]:
+    at, path = file.row.taken_at, PurePosixPath(file.row.station, file.row.path.lstrip("/"))
+    return {
+        "DateTimeOriginal": f"{at:%Y-%m-%d %H:%M:%S}",
+        "Date": f"{at:%Y-%m-%d}",
+        "Time": f"{at:%H:%M:%S}",
+        **{name: round(gap.total_seconds() / each, 1 if each > 60 else None) for name, each in _UNITS.items()},
+        "Directory": str(path.parent),
+        "FileName": path.name,
+    }

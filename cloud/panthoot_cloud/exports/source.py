@@ -1,0 +1,217 @@
+"""What all exports read: files with their sightings and names, and an account of what is left out."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from panthoot_cloud.errors import RefusedError
+from panthoot_cloud.exports.options import Options
+from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.store import AnyRow
+from panthoot_cloud.store.tables import Camera, Face, Individual, Match, Media, Sighting
+from panthoot_cloud.survey.deployments import ALWAYS, Calendar, Period
+from panthoot_core.progress import progress
+from panthoot_core.species.taxonomy import BLANK, RANKS, VEHICLE, Taxon
+from panthoot_core.tables import as_text
+
+FILES_PER_QUERY = 500
+NAMED_IN_A_NOTE = 20
+
+_UNREAD = {"jpeg", "species_vector", "top_five", "history", "first_lineage"}
+_SIGHTINGS = select(*(column for column in Sighting.__table__.c if column.key not in _UNREAD))
+_FACES = select(
+    Face.sighting_id,
+    Face.face_track,
+    Face.species,
+    Face.verdict,
+    Face.individual_id,
+    Face.decided_by,
+    Match.individual_id.label("matched"),
+).outerjoin(Match)
+
+
+@dataclass(frozen=True)
+class Seen:
+    row: AnyRow
+    taxon: Taxon
+    named: dict[Individual, str | None]
+    """With who confirmed each. The animal's own comes first; others are carried, or beside it."""
+    has_own_name: bool
+    unreviewed: set[str]
+    """The species of its faces that are still to be judged."""
+
+    @property
+    def kind(self) -> str:
+        """The detector's, unless a person has said otherwise."""
+        if self.taxon.is_human:
+            return "person"
+        return "vehicle" if self.taxon == VEHICLE else "animal" if self.row.corrected_by else str(self.row.kind)
+
+    @property
+    def label_score(self) -> float | None:
+        """None for a person's label."""
+        row = self.row
+        return None if row.corrected_by else row.stage_score if row.stage else float(row.label_score)
+
+
+@dataclass(frozen=True)
+class File:
+    row: AnyRow
+    camera: Camera
+    period: Period | None
+    sightings: list[Seen]
+    """Without those that are held back or blank."""
+
+
+class Source:
+    def __init__(self, session: Session, options: Options, actor: str) -> None:
+        self.options = options
+        self.actor = actor
+        self.remarks: list[str] = []
+        self._session = session
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self.individuals = {each.id: each for each in session.scalars(select(Individual).where(~Individual.retired))}
+        self.cameras = {
+            each.id: each for each in session.scalars(select(Camera)) if options.station in (None, each.station)
+        }
+        if options.station and not self.cameras:
+            raise RefusedError(f"HQ has nothing from a station called {options.station!r}.")
+        self._calendar = Calendar(session)
+        start, end = options.span
+        self.periods = [
+            each
+            for each in self._calendar.periods
+            if each.deployment.camera_id in self.cameras and each.deployment.start < end and each.end > start
+        ]
+        """Those that the export covers."""
+        self._chosen: ColumnElement[bool] = (
+            Media.camera_id.in_(self.cameras) if options.station else Media.id.is_not(None)
+        )
+        if options.span != ALWAYS:
+            self._chosen &= Media.taken_at.is_(None) | ((Media.taken_at >= start) & (Media.taken_at < end))
+
+    def require_deployments(self, *fields: str) -> None:
+        """Every camera with files needs one, and each needs these fields. If allowed, leave out those that lack any."""
+        used = self._session.scalars(
+            select(Media.camera_id).where(self._chosen, Media.taken_at.is_not(None)).distinct()
+        )
+        lacks = [f"camera {self.cameras[each].title} has no deployment" for each in used if not self.is_deployed(each)]
+        for period in list(self.periods):
+            deployment = period.deployment
+            if missing := [_FIELDS[field] for field in fields if getattr(deployment, field) is None]:
+                lacks.append(
+                    f"camera {deployment.camera.title} has no {' or '.join(missing)} from {deployment.start:%Y-%m-%d}"
+                )
+                self.periods.remove(period)
+        if lacks and not (self.options.partial and self.periods):
+            choice = ", or export without these (--partial)" if self.periods else ""
+            raise RefusedError(
+                f"The export lacks something: {_listed(lacks, '; ')}. Add that under Deployments{choice}."
+            )
+        if not self.periods:
+            raise RefusedError("No deployment falls in this period. Add them under Deployments, or choose other dates.")
+        self.remarks += [f"Left out, as asked: {_listed(lacks, '; ')}."] if lacks else []
+
+    def is_deployed(self, camera: int) -> bool:
+        return self._calendar.covers(camera)
+
+    def timed_files(self, *, undeployed_too: bool = False) -> Iterator[File]:
+        """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
+        covered = {period.deployment.id for period in self.periods}
+        for file in self.files(Media.taken_at):
+            if file.row.taken_at is None:
+                self.count("file(s) are left out because they are unreadable or their clock cannot be right", file)
+            elif (file.period and file.period.deployment.id in covered) or (
+                undeployed_too and not self.is_deployed(file.camera.id)
+            ):
+                if file.row.time_is_guess and file.row.shift is None:
+                    self.count("file(s) have a time that is only a guess", file)
+                yield file
+            else:
+                self.count("file(s) are left out because they fall outside the deployments", file)
+
+    def files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
+        connection = self._session.connection()
+        total = connection.scalar(select(func.count()).select_from(Media).where(self._chosen)) or 0
+        query = select(Media.__table__).where(self._chosen).order_by(*order, Media.id)
+        result = connection.execute(query.execution_options(yield_per=FILES_PER_QUERY))
+        for _ in progress(range(0, total, FILES_PER_QUERY), "Exporting"):
+            rows = result.fetchmany(FILES_PER_QUERY)
+            sightings = connection.execute(
+                _SIGHTINGS.where(Sighting.media_id.in_([row.id for row in rows])).order_by(Sighting.id)
+            ).all()
+            faces, by_file = defaultdict(list), defaultdict(list)
+            for face in connection.execute(
+                _FACES.where(Face.scene.in_([row.id for row in rows])).order_by(Face.face_track)
+            ):
+                faces[face.sighting_id].append(face)
+            for sighting in sightings:
+                by_file[sighting.media_id].append(sighting)
+            for row in rows:
+                shown = [
+                    self._seen(each, faces[each.id])
+                    for each in by_file[row.id]
+                    if not each.held and each.label != BLANK.name
+                ]
+                file = File(row, self.cameras[row.camera_id], self._calendar.at(row.camera_id, row.taken_at), shown)
+                for _ in (each for each in by_file[row.id] if each.held):
+                    self.count("repeated detection(s) are held back", file)
+                yield file
+
+    def count(self, what: str, file: File) -> None:
+        self._counts[what][file.camera.title] += 1
+
+    def counted(self, what: str) -> int:
+        return self._counts[what].total() if what in self._counts else 0
+
+    def notes(self) -> list[str]:
+        notes = list(self.remarks)
+        for what, cameras in self._counts.items():
+            where = _listed([f"{count} at {name}" for name, count in cameras.most_common()], ", ")
+            notes.append(f"{cameras.total()} {what}: {where}.")
+        return notes
+
+    def _seen(self, row: AnyRow, faces: Sequence[AnyRow]) -> Seen:
+        named: dict[Individual, str | None] = {}
+        unreviewed, has_own_name = set(), False
+        for face in faces:
+            matched = face.matched if self.options.identities == "automatic" else None
+            if who := self.individuals.get(face.individual_id or matched or 0):
+                named[who] = named.get(who) or (face.decided_by if face.individual_id else None)
+                has_own_name |= face.face_track == 0
+            elif face.verdict is None and face.species != NO_APE:
+                unreviewed.add(face.species)
+        return Seen(row, Taxon(row.label, tuple(row.lineage)), named, has_own_name, unreviewed)
+
+
+_FIELDS = {"latitude": "position", "utc_offset": "UTC offset"}
+
+
+@contextmanager
+def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[dict[str, Any]], object]]:
+    """Gives the function that writes a row. No text in it can run as a formula."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        yield lambda row: writer.writerow(
+            [as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns)]
+        )
+
+
+def scientific_name(taxon: Taxon) -> str:
+    lineage = taxon.lineage
+    return (
+        " ".join(lineage[-2:]) if len(lineage) == len(RANKS) else lineage[-1] if lineage else "animalia"
+    ).capitalize()
+
+
+def _listed(items: Sequence[str], separator: str) -> str:
+    more = f" and {len(items) - NAMED_IN_A_NOTE} more" if len(items) > NAMED_IN_A_NOTE else ""
+    return separator.join(items[:NAMED_IN_A_NOTE]) + more

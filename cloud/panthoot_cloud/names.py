@@ -1,0 +1,20 @@
+"""The names that people give to individuals, places, cameras and one another."""
+
+import unicodedata
+
+from panthoot_cloud.errors import RefusedError
+
+MAX_NAME_LENGTH = 100
+
+
+def clean(name: str) -> str:
+    """Composed and single-spaced, so that a name typed on two systems is one name."""
+    cleaned = " ".join(unicodedata.normalize("NFC", name).split())
+    if not 0 < len(cleaned) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in cleaned):
+        raise RefusedError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters.")
+    return cleaned
+
+
+def key(name: str) -> str:
+    """Two names with one key are the same name."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

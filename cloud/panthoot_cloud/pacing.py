@@ -1,0 +1,81 @@
+"""Work that grows with the store, kept from crowding out ingestion and pages."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from panthoot_cloud.store import Store, state_of
+
+log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+BUSY_SHARE = 0.05
+"""Of the time, at most, for each such job. The larger the store, the less often it is done."""
+
+PROMPT_SECONDS = 0.06
+"""A page may wait this long for a summary to be made anew."""
+
+TROUBLE_SECONDS = 2.0
+
+
+def keep_doing(step: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+    """Until stopped, with this pause before each step. A database that is away or full is waited for."""
+    while not stop.wait(seconds):
+        try:
+            step()
+        except OperationalError as error:
+            log.error("Cannot use HQ's database (%s); will try again", error.orig)
+            stop.wait(TROUBLE_SECONDS)
+
+
+class Pace:
+    def __init__(self) -> None:
+        self.cost = 0.0
+        self._next = 0.0
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.cost = time.monotonic() - started
+        self._next = started + self.cost / BUSY_SHARE
+
+
+class Summary(Generic[Value]):
+    """Something worked out from the whole store: current while that is quick, and else as last made."""
+
+    def __init__(self, store: Store, make: Callable[[Session], Value]) -> None:
+        self._store = store
+        self._make = make
+        self._made: tuple[int, Value] | None = None
+        self._pace = Pace()
+        self._making = threading.Lock()
+
+    def get(self) -> Value:
+        if self._made is None or self._pace.cost < PROMPT_SECONDS:
+            return self.refresh()
+        self.refresh_soon()
+        return self._made[1]
+
+    def refresh_soon(self) -> None:
+        if self._pace.is_due and not self._making.locked():
+            threading.Thread(target=self.refresh, daemon=True).start()
+
+    def refresh(self) -> Value:
+        with self._making, self._store.reading() as session:
+            changes = state_of(session).changes
+            if self._made is None or self._made[0] != changes:
+                with self._pace.working():
+                    self._made = changes, self._make(session)
+            return self._made[1]

@@ -1,0 +1,1 @@
+"""Where and when: cameras, their deployments and clocks, and the figures that follow."""

@@ -1,0 +1,164 @@
+"""Effort, detection rates, activity and who was seen with whom."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime
+
+import numpy as np
+from pydantic import BaseModel
+
+from panthoot_cloud.matching.enrolled import Integers
+from panthoot_cloud.survey.deployments import Span, days_worked
+from panthoot_cloud.survey.positions import Position, position_of
+from panthoot_cloud.survey.records import Flags, Records, Times
+
+TOGETHER = np.timedelta64(15, "m")
+"""Two individuals that pass one camera within this are taken for one party."""
+
+
+class Rate(BaseModel):
+    name: str
+    detections: int
+    per_100_days: float | None
+    """Of those within working time. None without any effort."""
+
+
+class Place(Rate):
+    days: float
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+class Survey(BaseModel):
+    as_of: datetime
+    days: float
+    """The effort: days on which a place had a working camera, summed over the places."""
+    detections: int
+    positions_are_exact: bool
+    places: list[Place]
+    """Then each camera that has detections outside any deployment."""
+    species: list[Rate]
+    hours: list[int]
+    """Detections in each hour of the local day, but for those whose time is a guess."""
+    guessed: int
+    untimed: int
+    discovered: list[date]
+    """The day of each individual's first confirmed sighting."""
+
+
+class Tally(BaseModel):
+    name: str
+    count: int
+
+
+class Life(BaseModel):
+    """From an individual's confirmed sightings."""
+
+    sightings: int
+    unconfirmed: int
+    first_seen: datetime | None
+    last_seen: datetime | None
+    months: list[Tally]
+    cameras: list[Tally]
+    companions: dict[int, int]
+    """By individual, on how many days the two were seen together."""
+
+
+def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> Survey:
+    found = records.detections
+    in_span = _within(found.time, span)
+    chosen = (
+        in_span
+        if label is None
+        else in_span & (found.label == (records.labels.index(label) if label in records.labels else -1))
+    )
+    places = list(_places(records, chosen, span, exact))
+    days = sum(place.days for place in places)
+    counts, counted = (
+        np.bincount(found.label[each], minlength=len(records.labels))
+        for each in (in_span, in_span & (found.period >= 0))
+    )
+    species = [
+        Rate(name=records.labels[each], detections=counts[each], per_100_days=_rate(counted[each], days))
+        for each in np.argsort(-counts, kind="stable")
+        if counts[each]
+    ]
+    hours = found.time[chosen & ~found.is_guess].view(np.int64) // 3600 % 24
+
+    named = records.named
+    seen = np.flatnonzero(named.is_confirmed & _within(named.time, span))
+    seen = seen[named.time[seen].argsort()]
+    firsts = np.sort(named.time[seen[np.unique(named.individual[seen], return_index=True)[1]]])
+    return Survey(
+        as_of=records.at,
+        days=round(days, 2),
+        detections=int(chosen.sum()),
+        positions_are_exact=exact,
+        places=places,
+        species=species,
+        hours=np.bincount(hours, minlength=24).tolist(),
+        guessed=int((chosen & found.is_guess).sum()),
+        untimed=records.untimed,
+        discovered=firsts.astype("M8[D]").tolist(),
+    )
+
+
+def life_of(records: Records, individual: int) -> Life:
+    named = records.named
+    sure = named.is_confirmed
+    camera, time, who = named.camera[sure], named.time[sure], named.individual[sure]
+    own = who == individual
+    months = time[own].astype("M8[M]")
+    every_month = np.arange(months.min(), months.max() + 1) if len(months) else months
+    cameras = np.bincount(camera[own])
+    return Life(
+        sightings=int(own.sum()),
+        unconfirmed=int(((named.individual == individual) & ~named.is_confirmed).sum()),
+        first_seen=time[own].min().item() if own.any() else None,
+        last_seen=time[own].max().item() if own.any() else None,
+        months=[Tally(name=str(month), count=int((months == month).sum())) for month in every_month],
+        cameras=[
+            Tally(name=records.cameras[each], count=cameras[each])
+            for each in np.argsort(-cameras).tolist()
+            if cameras[each]
+        ],
+        companions=_companions(camera, time, who, own),
+    )
+
+
+def _companions(camera: Integers, time: Times, who: Integers, own: Flags) -> dict[int, int]:
+    """The sightings are in the order of camera and then time, so one number can stand for both."""
+    line = (camera << 33) + time.view(np.int64)
+    reach = TOGETHER.astype("m8[s]").astype(np.int64)
+    near = ~own & (np.searchsorted(line[own], line - reach) < np.searchsorted(line[own], line + reach, "right"))
+    days = np.unique(np.stack([who[near], time[near].astype("M8[D]").view(np.int64)], axis=1), axis=0)
+    others, counts = np.unique(days[:, 0], return_counts=True)
+    return {int(others[each]): int(counts[each]) for each in np.argsort(-counts, kind="stable")}
+
+
+def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterator[Place]:
+    found = records.detections
+    counts = np.bincount(found.period[chosen] + 1, minlength=len(records.periods) + 1)[1:]
+    by_place = defaultdict(list)
+    for number, period in enumerate(records.periods):
+        by_place[period.deployment.place].append(number)
+    for name, numbers in sorted(by_place.items()):
+        periods = [records.periods[number] for number in numbers]
+        days, count = (
+            days_worked((each for period in periods for each in period.working), span),
+            int(counts[numbers].sum()),
+        )
+        position: Position | None = next(filter(None, (position_of(period.deployment) for period in periods)), None)
+        shown = (position if exact else position.rounded())._asdict() if position else {}
+        yield Place(name=name, detections=count, per_100_days=_rate(count, days), days=round(days, 2), **shown)
+    outside = np.bincount(found.camera[chosen & (found.period < 0)])
+    for camera in np.flatnonzero(outside).tolist():
+        yield Place(name=records.cameras[camera], detections=outside[camera], per_100_days=None, days=0)
+
+
+def _within(times: Times, span: Span) -> Flags:
+    return (times >= np.datetime64(span[0], "s")) & (times < np.datetime64(span[1], "s"))
+
+
+def _rate(detections: int, days: float) -> float | None:
+    return round(100 * float(detections) / days, 2) if days else None

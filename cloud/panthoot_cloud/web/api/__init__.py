@@ -1,0 +1,18 @@
+"""The JSON API. Lists come newest first, and `before` takes the last id of the previous page."""
+
+from panthoot_cloud.web.api import (
+    accounts,
+    alerts,
+    exports,
+    faces,
+    individuals,
+    log,
+    sightings,
+    species,
+    stations,
+    survey,
+)
+
+ROUTERS = [
+    each.router for each in (sightings, faces, individuals, species, survey, stations, alerts, exports, log, accounts)
+]

@@ -1,0 +1,90 @@
+"""One's own password and tokens, and, for admins, everybody's account."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Request, Response
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from panthoot_cloud.errors import ForbiddenError
+from panthoot_cloud.store.tables import Role, Token, User
+from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq, Words
+from panthoot_cloud.web.sign_in import address_of, with_session
+from panthoot_cloud.web.views import Done
+
+router = APIRouter(tags=["accounts"])
+
+
+class UserView(BaseModel, from_attributes=True):
+    name: str
+    role: Role
+
+
+class Me(UserView):
+    has_password: bool
+    tokens: list[str]
+    """Their labels."""
+
+
+class UserChange(Filled):
+    name: Words
+    role: Role | None = None
+    password: Words | None = None
+
+
+class NewToken(Done):
+    token: str
+    """Shown only this once."""
+
+
+@router.get("/me")
+def read_me(session: Reading, hq: ThisHq, person: Anyone) -> Me:
+    labels = session.scalars(select(Token.label).filter_by(user_name=person.name, purpose="api").order_by(Token.label))
+    return Me(**person._asdict(), has_password=hq.accounts.has_password(person.name), tokens=list(labels))
+
+
+@router.post("/me/password")
+def change_password(
+    request: Request,
+    response: Response,
+    hq: ThisHq,
+    person: Anyone,
+    password: Annotated[Words, Body()],
+    present: Annotated[Words, Body()] = "",
+) -> Done:
+    """It signs out every other browser."""
+    if hq.accounts.has_password(person.name) and not hq.accounts.is_password(person.name, present, address_of(request)):
+        raise ForbiddenError("Your present password is wrong.")
+    hq.accounts.save_user(person.name, password)
+    with_session(request, response, hq.accounts.new_session(person.name))
+    return Done(summary="changed your password")
+
+
+@router.post("/me/tokens")
+def add_token(hq: ThisHq, person: Anyone, label: Annotated[Words, Body(embed=True)]) -> NewToken:
+    return NewToken(summary="made a token", token=hq.accounts.new_api_token(person.name, label))
+
+
+@router.delete("/me/tokens")
+def revoke_token(hq: ThisHq, person: Anyone, label: Words) -> Done:
+    hq.accounts.revoke_api_token(person.name, label)
+    return Done(summary="revoked the token")
+
+
+@router.get("/users")
+def list_users(session: Reading, _: Admin) -> list[UserView]:
+    return [UserView.model_validate(user) for user in session.scalars(select(User).order_by(User.name))]
+
+
+@router.post("/users")
+def save_user(hq: ThisHq, _: Admin, user: UserChange) -> Done:
+    """Add one, or change their role or password."""
+    saved = hq.accounts.save_user(user.name, user.password, user.role)
+    return Done(summary=f"saved {saved.name}, with the role of {saved.role}")
+
+
+@router.delete("/users")
+def remove_user(hq: ThisHq, _: Admin, name: Words) -> Done:
+    """Their decisions stay."""
+    hq.accounts.remove_user(name)
+    return Done(summary=f"removed {name}")

@@ -1,0 +1,70 @@
+"""The catalogue."""
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from panthoot_cloud.errors import NotFoundError
+from panthoot_cloud.store.tables import Action, AgeClass, Individual, Sex
+from panthoot_cloud.survey.figures import Life, life_of
+from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue
+from panthoot_cloud.web.context import Filled, Id, Reading, ThisHq, Words
+from panthoot_cloud.web.views import ActionView, IndividualSummary, IndividualView, Viewer
+
+router = APIRouter(prefix="/individuals", tags=["individuals"])
+
+
+class Description(Filled):
+    name: Words
+    sex: Sex | None = None
+    age_class: AgeClass | None = None
+    notes: str = Field("", max_length=10_000, pattern=r"^[^\x00]*$")
+
+
+class Companion(IndividualView):
+    days: int
+
+
+class Profile(IndividualView):
+    sex: Sex | None
+    age_class: AgeClass | None
+    notes: str
+    life: Life
+    seen_with: list[Companion]
+
+
+@router.get("")
+def list_individuals(session: Reading) -> list[IndividualSummary]:
+    return Viewer(session).individuals()
+
+
+@router.get("/{individual}")
+def read_individual(session: Reading, hq: ThisHq, individual: Id) -> Profile:
+    if (who := session.get(Individual, individual)) is None or who.retired:
+        raise NotFoundError(f"There is no individual {individual}. It may have been merged into another.")
+    life, known = life_of(hq.records.get(), individual), Viewer(session).known
+    seen_with = [
+        Companion(**dict(known[other]), days=days) for other, days in life.companions.items() if other in known
+    ]
+    return Profile(
+        **dict(known[individual]), sex=who.sex, age_class=who.age_class, notes=who.notes, life=life, seen_with=seen_with
+    )
+
+
+@router.put("/{individual}", response_model=ActionView)
+def describe(catalogue: TheCatalogue, individual: Id, description: Description) -> Action:
+    return catalogue.describe(individual, **dict(description))
+
+
+@router.post("/{individual}/rename", response_model=ActionView)
+def rename(catalogue: TheCatalogue, individual: Id, name: Name) -> Action:
+    return catalogue.rename(individual, name)
+
+
+@router.post("/{individual}/merge", response_model=ActionView)
+def merge(catalogue: TheCatalogue, individual: Id, into: BodyId) -> Action:
+    return catalogue.merge(individual, into)
+
+
+@router.post("/{individual}/split", response_model=ActionView)
+def split(catalogue: TheCatalogue, individual: Id, faces: Faces, name: Name) -> Action:
+    return catalogue.split(individual, faces, name)

@@ -1,0 +1,25 @@
+"""What people did, and taking it back."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+from sqlalchemy import select
+
+from panthoot_cloud import changes
+from panthoot_cloud.store.tables import Action
+from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.views import ActionView
+
+router = APIRouter(prefix="/actions", tags=["log"])
+
+
+@router.get("")
+def list_actions(session: Reading, _: Reviewer, before: Id = NEWEST, limit: Limit = 100) -> list[ActionView]:
+    query = select(Action).where(Action.id < before).order_by(Action.id.desc()).limit(limit)
+    return [ActionView.model_validate(action) for action in session.scalars(query)]
+
+
+@router.post("/undo", response_model=ActionView)
+def undo(hq: ThisHq, person: Reviewer, action: Annotated[Id | None, Body(embed=True)] = None) -> Action:
+    """That action, or else your latest."""
+    return changes.undo(hq.store, person.name, action, is_admin=person.may("admin"))

@@ -1,0 +1,175 @@
+"""The survey's figures, and what they rest on: deployments, corrections and held-back spots."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Form, HTTPException, Query, UploadFile
+from pydantic import BaseModel
+from sqlalchemy import func, select
+
+from panthoot_cloud.exports.options import Day
+from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot
+from panthoot_cloud.survey import figures, sheets
+from panthoot_cloud.survey.cells import DateOrder
+from panthoot_cloud.survey.deployments import span_of
+from panthoot_cloud.survey.fieldwork import Fieldwork
+from panthoot_cloud.survey.positions import position_of
+from panthoot_cloud.web.context import NEWEST, Admin, Anyone, Filled, Id, Limit, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.views import ActionView
+from panthoot_core.tables import Row
+
+router = APIRouter(tags=["survey"])
+
+MAX_TABLE_BYTES = 20_000_000
+
+Cells = Annotated[dict[Words, Words | float | None], Body(description="One row of the table, by its columns' names.")]
+Order = Annotated[DateOrder | None, Form(description="Needed only if the table's dates could be read both ways.")]
+
+
+class Scope(Filled):
+    label: Words | None = None
+    start: Day | None = None
+    end: Day | None = None
+
+
+class DeploymentView(BaseModel):
+    id: int
+    station: str
+    camera: str
+    place: str
+    latitude: float | None = None
+    longitude: float | None = None
+    """These two are rounded for all but admins."""
+    start: datetime
+    end: datetime | None
+    utc_offset: float | None
+    """In hours."""
+    downtimes: list[tuple[datetime, datetime]]
+
+
+class CorrectionView(BaseModel, from_attributes=True):
+    id: int
+    station: str
+    media_id: str | None
+    camera: str | None
+    folder: str | None
+    start: datetime | None
+    end: datetime | None
+    shift: int | None
+    new_camera: str | None
+    effect: str
+
+
+class SpotView(BaseModel):
+    id: int
+    camera: str
+    held: bool
+    sightings: int
+    picture: str | None
+
+
+@router.get("/survey")
+def read_survey(hq: ThisHq, person: Anyone, scope: Annotated[Scope, Query()]) -> figures.Survey:
+    return figures.survey(hq.records.get(), scope.label, span_of(scope.start, scope.end), exact=person.may("admin"))
+
+
+@router.get("/deployments")
+def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
+    views = []
+    for each in session.scalars(
+        select(Deployment).where(~Deployment.retired).order_by(Deployment.place, Deployment.start)
+    ):
+        position = position_of(each)
+        views.append(
+            DeploymentView(
+                **{name: getattr(each, name) for name in ("id", "place", "start", "end", "downtimes")},
+                **((position if person.may("admin") else position.rounded())._asdict() if position else {}),
+                station=each.camera.station,
+                camera=each.camera.name,
+                utc_offset=each.utc_offset and each.utc_offset / 60,
+            )
+        )
+    return views
+
+
+@router.post("/deployments", response_model=ActionView)
+def add_deployment(hq: ThisHq, admin: Admin, cells: Cells) -> Action:
+    return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)])
+
+
+@router.post("/deployments/import", response_model=ActionView)
+def import_deployments(hq: ThisHq, admin: Admin, table: UploadFile, dates: Order = None) -> Action:
+    return Fieldwork(hq.store, admin.name).deploy(sheets.deployment_rows(*_uploaded(table)), dates)
+
+
+@router.put("/deployments/{deployment}", response_model=ActionView)
+def replace_deployment(hq: ThisHq, admin: Admin, deployment: Id, cells: Cells) -> Action:
+    """The one that takes its place has a new id."""
+    return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)], replacing=deployment)
+
+
+@router.delete("/deployments/{deployment}", response_model=ActionView)
+def remove_deployment(hq: ThisHq, admin: Admin, deployment: Id) -> Action:
+    return Fieldwork(hq.store, admin.name).remove_deployment(deployment)
+
+
+@router.get("/corrections")
+def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) -> list[CorrectionView]:
+    query = select(Correction).where(~Correction.retired, Correction.id < before).order_by(Correction.id.desc())
+    return [CorrectionView.model_validate(each) for each in session.scalars(query.limit(limit))]
+
+
+@router.post("/corrections", response_model=ActionView)
+def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Cells) -> Action:
+    return Fieldwork(hq.store, reviewer.name).correct([_row(cells, sheets.CORRECTION_COLUMNS)])
+
+
+@router.post("/corrections/import", response_model=ActionView)
+def import_corrections(hq: ThisHq, reviewer: Reviewer, table: UploadFile, dates: Order = None) -> Action:
+    return Fieldwork(hq.store, reviewer.name).correct(sheets.correction_rows(*_uploaded(table)), dates)
+
+
+@router.delete("/corrections/{correction}", response_model=ActionView)
+def remove_correction(hq: ThisHq, reviewer: Reviewer, correction: Id) -> Action:
+    return Fieldwork(hq.store, reviewer.name).remove_correction(correction)
+
+
+@router.get("/spots")
+def list_spots(session: Reading) -> list[SpotView]:
+    """Where something is detected day after day without moving."""
+    query = select(Sighting.spot_id, func.count(), func.min(Sighting.id)).where(Sighting.spot_id.is_not(None))
+    seen = {spot: (count, first) for spot, count, first in session.execute(query.group_by(Sighting.spot_id))}
+    return [
+        SpotView(
+            id=spot.id,
+            camera=spot.camera.title,
+            held=spot.held,
+            sightings=seen[spot.id][0],
+            picture=f"/api/v1/sightings/{seen[spot.id][1]}/picture",
+        )
+        for spot in session.scalars(select(Spot).order_by(Spot.id.desc()))
+        if spot.id in seen
+    ]
+
+
+@router.put("/spots/{spot}", response_model=ActionView)
+def hold_spot(hq: ThisHq, reviewer: Reviewer, spot: Id, held: Annotated[bool, Body(embed=True)]) -> Action:
+    return Fieldwork(hq.store, reviewer.name).hold(spot, held=held)
+
+
+def _row(cells: Cells, columns: Collection[str]) -> Row:
+    if unknown := cells.keys() - set(columns):
+        raise HTTPException(422, f"There is no field {min(unknown)!r}. There are: {', '.join(columns)}.")
+    given = {
+        name: cell.strip() if isinstance(cell, str) else f"{cell:.8f}"
+        for name, cell in cells.items()
+        if cell is not None
+    }
+    return "", dict.fromkeys(columns, "") | given
+
+
+def _uploaded(table: UploadFile) -> tuple[str, bytes]:
+    if (table.size or 0) > MAX_TABLE_BYTES:
+        raise HTTPException(413, f"A table may have {MAX_TABLE_BYTES // 10**6} MB at most.")
+    return table.filename or "The table", table.file.read()

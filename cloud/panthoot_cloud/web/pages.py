@@ -1,0 +1,217 @@
+"""The pages. Each gathers what the API gives, and hands it to a template."""
+
+from collections import Counter
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, Query, Request, Response, UploadFile
+from sqlalchemy import select
+
+from panthoot_cloud.accounts import ROLES
+from panthoot_cloud.exports import FormatName
+from panthoot_cloud.exports.options import Design
+from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
+from panthoot_cloud.store.tables import AgeClass, Camera, Sex
+from panthoot_cloud.survey.records import labels_in_use
+from panthoot_cloud.web.api import accounts, alerts, faces, individuals, log, sightings, species, stations, survey
+from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.rendering import render, templates
+from panthoot_cloud.web.stream import digest
+from panthoot_cloud.web.views import Viewer
+from panthoot_core.species.taxonomy import APE_TAXA
+
+router = APIRouter()
+
+PAGE = 60
+
+GROUPS_SHOWN = 6
+ROWS_SHOWN = 20
+
+templates.globals |= {"apes": list(APE_TAXA), "page_size": PAGE}
+
+
+@router.get("/")
+def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wanted) -> Response:
+    shown, cameras = sightings.list_sightings(session, wanted), _cameras(session)
+    return render(
+        request,
+        "live",
+        wanted=wanted,
+        sightings=shown,
+        shown=digest(shown),
+        cameras=cameras,
+        labels=labels_in_use(session),
+        individuals=Viewer(session).known.values(),
+        troubled=[
+            each.name
+            for each in stations.list_stations(session, hq)
+            if not each.revoked and (each.silent or each.problems)
+        ],
+    )
+
+
+@router.get("/sightings/{sighting}")
+def one_sighting(request: Request, session: Reading, hq: ThisHq, person: Anyone, sighting: Id) -> Response:
+    found = sightings.read_sighting(session, hq, person, sighting)
+    return render(
+        request, "sighting", sighting=found, labels=species.list_labels(session, hq), cameras=_cameras(session)
+    )
+
+
+@router.get("/review")
+def review_faces(
+    request: Request, session: Reading, _: Reviewer, state: faces.FaceFilter = "unreviewed", before: Id = NEWEST
+) -> Response:
+    viewer, queue = Viewer(session), faces.list_faces(session, state, before=before, limit=2)
+    face = queue[0] if queue else None
+    return render(
+        request,
+        "review",
+        state=state,
+        skipped=before != NEWEST,
+        face=face,
+        following=queue[1:],
+        sighting=viewer.sightings([face.sighting])[0] if face and face.sighting else None,
+        likenesses={each.id: viewer.portraits(each.id) for each in (face.candidates if face else ())},
+        individuals=viewer.known.values(),
+    )
+
+
+@router.get("/review/groups")
+def review_groups(request: Request, session: Reading, _: Reviewer, offset: Id = 0) -> Response:
+    groups = faces.list_groups(session, offset, GROUPS_SHOWN + 1)
+    more = offset + GROUPS_SHOWN if groups[GROUPS_SHOWN:] else None
+    return render(
+        request, "groups", groups=groups[:GROUPS_SHOWN], more=more, individuals=Viewer(session).known.values()
+    )
+
+
+@router.get("/review/search")
+def search_form(request: Request, _: Reviewer) -> Response:
+    return render(request, "search", found=None)
+
+
+@router.post("/review/search")
+def search(
+    request: Request,
+    session: Reading,
+    hq: ThisHq,
+    person: Reviewer,
+    photo: UploadFile,
+    species: faces.Species = DEFAULT_SPECIES,
+    crops: faces.Crops = False,
+) -> Response:
+    found, viewer = faces.search(session, hq, person, photo, species, crops), Viewer(session)
+    return render(
+        request, "search", found=found, likenesses={each.id: viewer.portraits(each.id) for each in found.candidates}
+    )
+
+
+@router.get("/species")
+def review_species(
+    request: Request,
+    session: Reading,
+    hq: ThisHq,
+    _: Reviewer,
+    label: Words = "",
+    like: Id | None = None,
+    offset: Id = 0,
+) -> Response:
+    labels = species.list_labels(session, hq)
+    waiting = sorted((each for each in labels if each.unjudged), key=lambda each: (len(each.lineage), -each.unjudged))
+    label = label or next((each.name for each in waiting), "animal")
+    items = species.review(session, hq, label, like, offset, PAGE)
+    likely = Counter(each.label for item in items for each in item.suggestions[:2] if each.label != label)
+    suggested = [name for name, _count in likely.most_common(5)]
+    return render(
+        request, "species", label=label, labels=labels, waiting=waiting, items=items, offset=offset, suggested=suggested
+    )
+
+
+@router.get("/individuals")
+def catalogue(request: Request, session: Reading) -> Response:
+    return render(request, "individuals", individuals=individuals.list_individuals(session))
+
+
+@router.get("/individuals/{individual}")
+def profile(request: Request, session: Reading, hq: ThisHq, individual: Id, before: Id = NEWEST) -> Response:
+    return render(
+        request,
+        "individual",
+        who=individuals.read_individual(session, hq, individual),
+        faces=faces.list_faces(session, "confirmed", individual, before=before, limit=PAGE),
+        individuals=Viewer(session).known.values(),
+        sexes=get_args(Sex),
+        age_classes=get_args(AgeClass),
+    )
+
+
+@router.get("/survey")
+def survey_figures(request: Request, hq: ThisHq, person: Anyone, scope: Annotated[survey.Scope, Query()]) -> Response:
+    return render(
+        request, "survey", scope=scope, survey=survey.read_survey(hq, person, scope), labels=hq.records.get().labels
+    )
+
+
+@router.get("/stations")
+def station_states(request: Request, session: Reading, hq: ThisHq, offset: Id = 0) -> Response:
+    return render(
+        request,
+        "stations",
+        stations=stations.list_stations(session, hq),
+        offset=offset,
+        damaged=stations.list_damaged_files(session, offset, PAGE),
+        refusals=stations.list_refusals(session, limit=ROWS_SHOWN),
+    )
+
+
+@router.get("/stations/deployments")
+def deployments(request: Request, session: Reading, person: Anyone, edit: Id | None = None) -> Response:
+    found = survey.list_deployments(session, person)
+    edited = next((each for each in found if each.id == edit), None)
+    return render(request, "deployments", deployments=found, edited=edited, cameras=_cameras(session))
+
+
+@router.get("/stations/corrections")
+def corrections(request: Request, session: Reading, before: Id = NEWEST) -> Response:
+    return render(
+        request, "corrections", corrections=survey.list_corrections(session, before, PAGE), cameras=_cameras(session)
+    )
+
+
+@router.get("/stations/repeats")
+def repeats(request: Request, session: Reading) -> Response:
+    return render(request, "repeats", spots=survey.list_spots(session))
+
+
+@router.get("/alerts")
+def alert_list(request: Request, session: Reading, hq: ThisHq, before: Id = NEWEST) -> Response:
+    return render(
+        request,
+        "alerts",
+        alerts=alerts.list_alerts(session, before, ROWS_SHOWN),
+        rows=ROWS_SHOWN,
+        watches=alerts.list_watches(session),
+        destinations=hq.destinations,
+        labels=species.list_labels(session, hq),
+        individuals=Viewer(session).known.values(),
+    )
+
+
+@router.get("/exports")
+def export_forms(request: Request, session: Reading, _: Reviewer, to: FormatName = "camtrap-dp") -> Response:
+    return render(request, "exports", to=to, designs=get_args(Design), cameras=_cameras(session))
+
+
+@router.get("/log")
+def action_log(request: Request, session: Reading, person: Reviewer, before: Id = NEWEST) -> Response:
+    return render(request, "log", actions=log.list_actions(session, person, before, PAGE))
+
+
+@router.get("/account")
+def account(request: Request, session: Reading, hq: ThisHq, person: Anyone) -> Response:
+    users = accounts.list_users(session, person) if person.may("admin") else []
+    return render(request, "account", me=accounts.read_me(session, hq, person), users=users, roles=ROLES)
+
+
+def _cameras(session: Reading) -> list[Camera]:
+    return list(session.scalars(select(Camera).order_by(Camera.station, Camera.name)))

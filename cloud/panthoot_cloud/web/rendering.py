@@ -1,0 +1,64 @@
+"""From templates to pages. Everything in them is escaped."""
+
+import hashlib
+from base64 import b64encode
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from panthoot_cloud.store.tables import now
+from panthoot_cloud.web import charts
+
+_STATIC = Path(__file__).with_name("static")
+_STYLE = (_STATIC / "style.css").read_text(encoding="utf-8")
+
+STYLE_HASH = f"sha256-{b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}"
+"""The sign-in page holds the style itself, since no file is served before signing in."""
+
+
+def _ago(at: datetime | None) -> str:
+    if at is None:
+        return "never"
+    seconds = (now() - at).total_seconds()
+    for unit, length, below in (("minute", 60, 120), ("hour", 3600, 48), ("day", 86_400, 10**6)):
+        if (count := int(seconds // length)) < below:
+            return f"{_counted(count, unit)} ago" if count > 0 else "just now"
+    return "long ago"
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters |= {"ago": _ago, "counted": _counted, "minute": lambda at: f"{at:%Y-%m-%d %H:%M}" if at else ""}
+templates.globals |= {
+    "charts": charts,
+    "style": _STYLE,
+    "icon": f"data:image/svg+xml;base64,{b64encode((_STATIC / 'icon.svg').read_bytes()).decode()}",
+    "static": {
+        path.name: f"/static/{path.name}?{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
+        for path in _STATIC.iterdir()
+    },
+}
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    def here(**changes: object) -> str:
+        """This page's address, with other values in its query."""
+        query = {name: value for name, value in {**request.query_params, **changes}.items() if value not in (None, "")}
+        return f"{request.scope['path']}?{urlencode(query)}"
+
+    shared = {"person": request.state.person, "path": request.scope["path"], "here": here}
+    return HTMLResponse(templates.get_template(f"{template}.html").render(shared | values), status)
