@@ -19,6 +19,10 @@ DATA = Path(os.environ.get("PANTHOOT_TEST_DATA", Path(__file__).parents[2] / "sh
 STARTER = Settings().starter
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Run the trials of tests/field at their full size.")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """Nothing reads the user's settings or writes to their data. Only the fetched starter is shared."""

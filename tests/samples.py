@@ -49,7 +49,7 @@ def animal(vector, label):
             "lineage": label.taxon.lineage,
             "label_score": label.score,
             "top_five": tuple(label.top_five),
-            "species_vector": vectors.pack(vector),
+            "species_vector": vectors.pack(np.array(vector, np.float32)),
         }
     )
 
@@ -75,8 +75,8 @@ def report(number, *tracks, space="faces-1", at=None, found=None, **fields):
     return Report(**defaults | fields, findings=findings.model_copy(update=found))
 
 
-def face_picture(number, colour="face", track=0):
-    return PictureMessage(media=media_id(number), revision=1, track=track, face_track=0, jpeg=jpeg(colour))
+def face_picture(number, colour="face", track=0, content=None):
+    return PictureMessage(media=media_id(number), revision=1, track=track, face_track=0, jpeg=content or jpeg(colour))
 
 
 def deliver(store, *messages, station="north"):

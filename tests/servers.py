@@ -58,18 +58,21 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def mosquitto_program():
+    return require(shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"), "no Mosquitto")
+
+
 class Mosquitto:
-    def __init__(self, folder, access="allow_anonymous true"):
-        self._program = require(shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"), "no Mosquitto")
+    def __init__(self, folder):
         self.broker = Broker("127.0.0.1", free_port())
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
-            f"listener {self.broker.port} 127.0.0.1\n{access}\nlog_type error\nuser {getpass.getuser()}\n"
+            f"listener {self.broker.port} 127.0.0.1\nallow_anonymous true\nlog_type error\nuser {getpass.getuser()}\n"
         )
 
     def __enter__(self):
@@ -80,8 +83,8 @@ class Mosquitto:
         self.kill()
 
     def start(self):
-        self._process = subprocess.Popen([self._program, "-c", self._config])
-        eventually(lambda: _listens(self.broker.port))
+        self._process = subprocess.Popen([mosquitto_program(), "-c", self._config])
+        eventually(lambda: listens(self.broker.port))
 
     def kill(self):
         self._process.kill()

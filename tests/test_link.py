@@ -1,28 +1,36 @@
 """Station and HQ, with a real broker between them."""
 
-import subprocess
+import os
 import threading
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pytest
 from painted import paint, painted_selection
-from samples import ape, deliver, face_picture, report
-from servers import Mosquitto, eventually, running
+from samples import ape, column, deliver, face_picture, report
+from servers import eventually, free_port, running
 from sqlalchemy import select
 
 from panthoot_agent import uplink
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
 from panthoot_agent.scanner import Signature
 from panthoot_agent.station import run_station
+from panthoot_agent.stick import exchange
 from panthoot_cloud import consumer, status
+from panthoot_cloud.backup import back_up, restore
 from panthoot_cloud.broker import embedded_broker
+from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.originals import request_original
 from panthoot_cloud.rollouts import Rollouts
-from panthoot_cloud.store.tables import Face, Media
+from panthoot_cloud.stick import import_stick
+from panthoot_cloud.store.tables import Face, Media, Original, Sighting
 from panthoot_core.errors import PanthootError
-from panthoot_core.link import Link, topic
+from panthoot_core.link import Broker, Link, topic
 from panthoot_core.messages import Receipt
+from panthoot_core.pictures import from_jpeg
 from panthoot_core.settings import Settings
+from panthoot_core.species.taxonomy import Taxon
 
 
 @pytest.fixture(autouse=True)
@@ -76,34 +84,54 @@ def test_what_lands_while_hq_is_down_arrives_once_it_is_back(inbox, ledger, mosq
     assert (counts(store)["media"], counts(store)["sightings"]) == (30, 30)
 
 
-def test_the_manuals_mosquitto_setup_needs_a_trusted_certificate_and_the_stations_own_account(
-    inbox, ledger, store, tmp_path, caplog
+def test_after_a_restore_a_station_sends_again_just_what_the_backup_lacks(
+    inbox, ledger, mosquitto, any_store, tmp_path, caplog
 ):
-    def run(command):
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    caplog.set_level("INFO")
+    with hq(any_store, mosquitto.broker), running(station(inbox, mosquitto.broker)):
+        land(inbox, range(3))
+        drained(ledger, 3)
+        Catalogue(any_store, "ada").correct({1}, Taxon("bushbuck", ("mammalia",)))
+        back_up(any_store, tmp_path, tmp_path / "backup")
+        land(inbox, range(3, 8))
+        drained(ledger, 8)
+        for _ in range(2):
+            caplog.clear()
+            restore(any_store, tmp_path, tmp_path / "backup")
+            eventually(lambda: "no longer has 10 message(s)" in caplog.text)
+            drained(ledger, 8)
+            assert sorted(column(any_store, Sighting.label)) == ["bushbuck", *["deer"] * 7]
+            assert all(column(any_store, Sighting.jpeg))
 
-    access = (
-        f"certfile {tmp_path}/crt\nkeyfile {tmp_path}/key\npassword_file {tmp_path}/passwords\nacl_file {tmp_path}/acl"
-    )
-    server = Mosquitto(tmp_path, access)
-    run(
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out crt -subj /CN=b -addext subjectAltName=IP:127.0.0.1"
-    )
-    run("mosquitto_passwd -c -b passwords hq secret")
-    for name in ("north", "south"):
-        run(f"mosquitto_passwd -b passwords {name} secret")
-    (tmp_path / "acl").write_text("pattern readwrite panthoot/v1/%u/#\nuser hq\ntopic readwrite panthoot/v1/#\n")
-    north = replace(server.broker, tls=True, username="north", password="secret", authority=tmp_path / "crt")
 
-    land(inbox, [1])
-    with server, hq(store, replace(north, username="hq")):
-        for wrong, complaint in (({"authority": None}, "not trusted"), ({"username": "south"}, "HQ is not answering")):
-            with running(station(inbox, replace(north, **wrong))):
-                eventually(lambda complaint=complaint: complaint in caplog.text)
-            assert counts(store)["media"] == 0
-        with running(station(inbox, north)):
-            drained(ledger, 1)
-    assert counts(store)["media"] == 1
+def test_a_stick_carries_the_outbox_and_a_damaged_one_loses_nothing(inbox, ledger, store, tmp_path):
+    (stick := tmp_path / "stick").mkdir()
+    with running(station(inbox, Broker("127.0.0.1", free_port()))):
+        land(inbox, range(6))
+        eventually(lambda: ledger.counts()["files"] == 6)
+        assert exchange(ledger.outbox, "north", stick)["written"] == 12
+    parcel = stick / "panthoot" / "north" / "outbox.msgpack"
+    os.truncate(parcel, parcel.stat().st_size // 2)
+    stored = import_stick(store, stick)["north"]["stored"]
+    assert 0 < stored < 12
+    assert exchange(ledger.outbox, "north", stick) == {"confirmed": stored, "refused": 0, "written": 12 - stored}
+    for _ in range(2):
+        import_stick(store, stick)
+    assert exchange(ledger.outbox, "north", stick)["written"] == 0
+    assert [bool(picture) for picture in column(store, Sighting.jpeg)] == [True] * 6
+
+
+def test_an_admin_gets_a_persons_picture_without_its_blur_on_request_only(inbox, ledger, mosquitto, store):
+    def sharpness(jpeg):
+        return np.abs(np.diff(np.asarray(from_jpeg(jpeg), float), axis=1)).max()
+
+    paint(("person", (0.3, 0.1, 0.3, 0.8)), ("face", (0.4, 0.2, 0.1, 0.2))).save(inbox / "a.png")
+    with hq(store, mosquitto.broker), running(station(inbox, mosquitto.broker)):
+        drained(ledger, 1)
+        assert (column(store, Face.id), column(store, Original.jpeg)) == ([], [])
+        request_original(store, "ada", 1)
+        original = eventually(lambda: column(store, Original.jpeg)[0])
+    assert sharpness(original) > 3 * sharpness(column(store, Sighting.jpeg)[0])
 
 
 def test_a_killed_broker_and_a_restarted_station_lose_nothing(inbox, ledger, mosquitto, store):

@@ -86,7 +86,7 @@ class Field:
 
     def stations(self):
         with self.store.reading() as session:
-            return {view.name: view for view in station_views(session)}
+            return {view.name: view for view in station_views(session, silent_hours=12)}
 
     def uses(self, **wanted):
         return {name: view.bundle for name, view in self.stations().items() if not view.rollout} == wanted

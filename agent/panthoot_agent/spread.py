@@ -58,7 +58,8 @@ def _on_ray(
         gpus, cpus = (int(ray.cluster_resources().get(kind, 0)) for kind in ("GPU", "CPU"))
         task: Any = ray.remote(num_cpus=1, num_gpus=int(gpus > 0), max_retries=RETRIES, max_calls=0)(_on_worker)
         # The secrets stay here. Each worker gets one core, and uses no more.
-        shared = settings.model_copy(update={"broker_password": None, "database": None, "threads": 1})
+        secrets = {"broker_password", "database", "alert_urls"}
+        shared = settings.model_copy(update={"threads": 1}).model_dump_json(exclude=secrets)
 
         def start(path: Path) -> Callable[[], Result]:
             pending = task.remote(work, path.absolute(), path.exists(), shared, models.bundle.id)
@@ -72,7 +73,7 @@ def _on_ray(
         ray.shutdown()
 
 
-def _on_worker(work: Work[Result], path: Path, exists: bool, settings: Settings, bundle: str) -> Result:
+def _on_worker(work: Work[Result], path: Path, exists: bool, settings: str, bundle: str) -> Result:
     models = _models(settings)
     if models.bundle.id != bundle:
         raise PanthootError(f"{os.uname().nodename} has {models.name}. Give every machine the same bundle.")
@@ -82,5 +83,5 @@ def _on_worker(work: Work[Result], path: Path, exists: bool, settings: Settings,
 
 
 @cache
-def _models(settings: Settings) -> Models:
-    return Selection(settings).current()
+def _models(settings: str) -> Models:
+    return Selection(Settings.model_validate_json(settings)).current()

@@ -1,4 +1,4 @@
-"""The names that people give to individuals, places, cameras and one another."""
+"""Words: the names that people give to individuals, places, cameras and one another, and counts of things."""
 
 import unicodedata
 
@@ -18,3 +18,7 @@ def clean(name: str) -> str:
 def key(name: str) -> str:
     """Two names with one key are the same name."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -24,15 +24,33 @@ PROMPT_SECONDS = 0.06
 
 TROUBLE_SECONDS = 2.0
 
+_failing: set[object] = set()
+
 
 def keep_doing(step: Callable[[], object], seconds: float, stop: threading.Event) -> None:
-    """Until stopped, with this pause before each step. A database that is away or full is waited for."""
-    while not stop.wait(seconds):
-        try:
-            step()
-        except OperationalError as error:
-            log.error("Cannot use HQ's database (%s); will try again", error.orig)
-            stop.wait(TROUBLE_SECONDS)
+    """Until stopped, with this pause before each step.
+
+    A step that fails is tried again. Ending HQ would stop all the other work too, and a restart would meet the same
+    record again.
+    """
+    try:
+        while not stop.wait(seconds):
+            try:
+                step()
+                _failing.discard(step)
+            except Exception as error:
+                if isinstance(error, OperationalError):
+                    log.error("Cannot use HQ's database (%s); will try again", error.orig)
+                else:
+                    log.exception("A part of HQ's work failed; will try again")
+                _failing.add(step)
+                stop.wait(TROUBLE_SECONDS)
+    finally:
+        _failing.discard(step)
+
+
+def is_any_failing() -> bool:
+    return bool(_failing)
 
 
 class Pace:

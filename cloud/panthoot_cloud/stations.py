@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.names import counted
 from panthoot_cloud.reception import revoked
 from panthoot_cloud.rollouts import assignment_for, rollout_for
 from panthoot_cloud.store.tables import Camera, Deployment, Media, Station, now
@@ -86,8 +87,9 @@ def station_views(session: Session, silent_hours: float) -> list[StationView]:
 
 
 def _disk_warning(gauges: Gauges) -> list[str]:
-    low = gauges.days_left is not None and gauges.days_left < FEW_DAYS
-    return [f"Its disk will be full in about {gauges.days_left} day(s)."] if low else []
+    if gauges.days_left is None or gauges.days_left >= FEW_DAYS:
+        return []
+    return [f"Its disk will be full in about {counted(gauges.days_left, 'day')}."]
 
 
 def _cameras(session: Session) -> dict[str, list[CameraView]]:

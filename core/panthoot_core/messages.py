@@ -39,7 +39,7 @@ MAX_SECONDS = 1_000_000
 
 
 def _storable(text: str) -> str:
-    return text.replace("\0", "")  # PostgreSQL refuses NUL
+    return text.replace("\0", "\ufffd")  # PostgreSQL refuses NUL
 
 
 def _has_direction(vector: bytes) -> bytes:

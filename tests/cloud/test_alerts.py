@@ -52,11 +52,11 @@ def status(store, **backlog):
 def test_a_person_raises_one_alert_and_those_in_the_cooldown_one_more(watching):
     deliver(watching.store, person(1), report(2, other()))
     assert watching.after(seconds=5) == [
-        "Person at ridge (north): person: 1 sighting(s) in 1 file(s), 2026-01-02 00:00 by the camera's clock."
+        "Person at ridge (north): person: 1 sighting in 1 file, 2026-01-02 00:00 by the camera's clock."
     ]
     deliver(watching.store, person(3), person(4), report(5, other("vehicle", "vehicle"), camera="ford"))
     assert [each[:15] for each in watching.after(minutes=5)] == ["Vehicle at ford"]
-    assert ["2 sighting(s)" in each for each in watching.after(minutes=11)] == [True]
+    assert ["2 sightings" in each for each in watching.after(minutes=11)] == [True]
     assert watching.after(hours=1) == []
 
 
@@ -69,7 +69,7 @@ def test_a_card_gives_one_digest_whatever_its_clock_and_holds_up_no_other_camera
     deliver(watching.store, person(7, camera="ford"))
     assert [each[:14] for each in watching.after(seconds=5)] == ["Person at ford"]
     status(watching.store)
-    assert ["6 sighting(s)" in each for each in watching.after(seconds=5)] == [True]
+    assert ["6 sightings" in each for each in watching.after(seconds=5)] == [True]
 
 
 def test_a_watch_counts_from_when_it_is_set_also_for_a_name_that_comes_later(watching):
@@ -102,7 +102,7 @@ def test_a_stump_is_held_back_from_lists_and_alerts_until_it_is_released(watchin
     deliver(store, *stumps[9:11])
     assert (watching.after(hours=1), shown()) == ([], 0)
     deliver(store, stumps[11], report(20, other()), person(21))
-    assert (["1 sighting(s)" in each for each in watching.after(hours=1)], shown()) == ([True], 2)
+    assert (["1 sighting " in each for each in watching.after(hours=1)], shown()) == ([True], 2)
     user.put("/api/v1/spots/1", json={"held": False})
     assert (shown(), user.get("/api/v1/spots").json()[0]["sightings"]) == (14, 12)
     user.post("/api/v1/actions/undo")

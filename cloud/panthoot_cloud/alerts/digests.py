@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.names import counted
 from panthoot_cloud.stations import status_of
 from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
 
@@ -66,7 +67,7 @@ def write_digest(session: Session, station: str, camera: str, now: datetime, des
         subjects = ", ".join(dict.fromkeys(row[0] for row in rows))
         cameras = ", ".join(dict.fromkeys(row[1] or "an unassigned camera" for row in rows))
         lines = [
-            f"{subject}: {count} sighting(s) in {files} file(s), {_when(first, last)}."
+            f"{subject}: {counted(count, 'sighting')} in {counted(files, 'file')}, {_when(first, last)}."
             for subject, _, count, files, first, last in rows
         ]
         sightings = session.scalars(

@@ -9,7 +9,7 @@ from panthoot_cloud.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
-from panthoot_cloud.names import clean
+from panthoot_cloud.names import clean, counted
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
@@ -45,12 +45,12 @@ class Catalogue:
                 if face.individual_id is None:
                     _confirm(change, [face], individual)
                     added += 1
-            return change.commit("enrol", f"enrolled {added} new face(s)")
+            return change.commit("enrol", f"enrolled {counted(added, 'new face')}")
 
     def confirm(self, faces: Collection[int], individual: int) -> Action:
         with changing(self._store, self._actor) as change:
             _confirm(change, _faces(change, faces), who := _individual(change, individual))
-            return change.commit("confirm", f"confirmed {len(faces)} face(s) as {who.name}")
+            return change.commit("confirm", f"confirmed {counted(len(faces), 'face')} as {who.name}")
 
     def reject(self, faces: Collection[int], individual: int) -> Action:
         """ "Not this individual": it is never suggested for these faces again."""
@@ -60,13 +60,13 @@ class Catalogue:
                 change.set(face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor)
                 if face.individual_id == who.id:
                     change.set(face, verdict=None, individual_id=None)
-            return change.commit("reject", f"{len(faces)} face(s) are not {who.name}")
+            return change.commit("reject", f"ruled {who.name} out for {counted(len(faces), 'face')}")
 
     def mark_unidentifiable(self, faces: Collection[int]) -> Action:
         with changing(self._store, self._actor) as change:
             for face in _faces(change, faces):
                 change.set(face, verdict="unidentifiable", individual_id=None, decided_by=self._actor)
-            return change.commit("unidentifiable", f"{len(faces)} face(s) are unidentifiable")
+            return change.commit("unidentifiable", f"marked {counted(len(faces), 'face')} unidentifiable")
 
     def name(self, faces: Collection[int], name: str | None = None, species: str | None = None) -> Action:
         """Make a new individual of these faces, such as a discovered group. Without a name it gets a number."""
@@ -79,7 +79,7 @@ class Catalogue:
             if len(labels) != 1:
                 raise RefusedError("The labels of these faces do not settle their species. Give it too.")
             _confirm(change, chosen, who := _new_individual(change, name, labels.pop()))
-            return change.commit("name", f"named {len(faces)} face(s) {who.name}")
+            return change.commit("name", f"named {counted(len(faces), 'face')} {who.name}")
 
     def rename(self, individual: int, name: str) -> Action:
         with changing(self._store, self._actor) as change:
@@ -122,7 +122,7 @@ class Catalogue:
                     f"To split {who.name}, choose some, but not all, of the faces confirmed as {who.name}."
                 )
             _confirm(change, _faces(change, faces), new := _new_individual(change, name, who.species))
-            return change.commit("split", f"split {len(faces)} face(s) from {who.name} as {new.name}")
+            return change.commit("split", f"split {counted(len(faces), 'face')} from {who.name} as {new.name}")
 
     def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
         """Say which animal these are. Refining learns from it, and never changes it."""
@@ -139,7 +139,7 @@ class Catalogue:
                     stage=None,
                     stage_score=None,
                 )
-            return change.commit("correct", f"labelled {len(sightings)} sighting(s) {taxon.name}")
+            return change.commit("correct", f"labelled {counted(len(sightings), 'sighting')} {taxon.name}")
 
 
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud import names
 from panthoot_cloud.changes import changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
+from panthoot_cloud.names import counted
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Action, Correction, Deployment, Spot
 from panthoot_cloud.survey.cameras import Cameras
@@ -44,7 +45,7 @@ class Fieldwork:
                 if old := standing.pop((new.camera_id, new.start), None):
                     change.set(old, retired=True)
                 change.add(new)
-            return change.commit("deploy", f"saved {len(rows)} deployment(s)")
+            return change.commit("deploy", f"saved {counted(len(rows), 'deployment')}")
 
     def remove_deployment(self, deployment: int) -> Action:
         with changing(self._store, self._actor) as change:
@@ -59,7 +60,7 @@ class Fieldwork:
                 with _at(where):
                     made.append(change.add(reader.read(cells)))
             action = change.commit("reclock", made[0].effect if len(made) == 1 else f"{len(made)} corrections")
-            action.summary = f"corrected {change.files_moved} file(s): {action.summary}"
+            action.summary = f"corrected {counted(change.files_moved, 'file')}: {action.summary}"
             return action
 
     def remove_correction(self, correction: int) -> Action:

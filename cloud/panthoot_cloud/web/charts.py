@@ -12,6 +12,7 @@ from panthoot_cloud.survey.positions import Position, relative_metres
 MAP_SIZE = 480, 360
 MAP_MARGIN = 56
 CURVE_SIZE = 420, 150
+LETTER_SIZE = 7, 18
 
 
 class Marker(NamedTuple):
@@ -20,6 +21,8 @@ class Marker(NamedTuple):
     radius: float
     names: list[str]
     detections: int
+    has_room: bool = False
+    """For its name, underneath."""
 
 
 class Map(NamedTuple):
@@ -50,10 +53,21 @@ def plain_map(places: Sequence[Place]) -> Map | None:
         )
         for (x, y), each, count in zip(points, together.values(), counts, strict=True)
     ]
+    markers = [each._replace(has_room=not any(_is_in_the_way(other, each) for other in markers)) for each in markers]
     metres = max(
         each for power in range(8) for step in (1, 2, 5) if (each := step * 10**power) * scale <= MAP_SIZE[0] / 4
     )
     return Map(markers, round(metres * scale, 1), f"{metres // 1000} km" if metres >= 1000 else f"{metres} m")
+
+
+def _is_in_the_way(other: Marker, named: Marker) -> bool:
+    half_widths = LETTER_SIZE[0] / 2 * sum(min(len(each.names[0]), 18) for each in (other, named))
+    below = other.y - named.y
+    return (
+        other is not named
+        and abs(other.x - named.x) < half_widths
+        and 0 <= below < named.radius + LETTER_SIZE[1] + other.radius
+    )
 
 
 def rising_steps(days: Sequence[date]) -> str:

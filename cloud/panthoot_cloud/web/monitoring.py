@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from panthoot_cloud import status
+from panthoot_cloud.pacing import is_any_failing
 from panthoot_cloud.stations import station_views
 from panthoot_cloud.web.context import Reading, ThisHq
 from panthoot_core.metrics import CONTENT_TYPE, exposition
@@ -17,7 +18,7 @@ router = APIRouter()
 def health(hq: ThisHq) -> Response:
     """It needs no login, so it says no more than this. A database that is away raises, which gives 503 too."""
     hq.store.state()
-    return JSONResponse({"ok": (linked := hq.is_linked())}, 200 if linked else 503)
+    return JSONResponse({"ok": (ok := hq.is_linked() and not is_any_failing())}, 200 if ok else 503)
 
 
 @router.get("/metrics")

@@ -10,6 +10,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from panthoot_cloud.names import counted
 from panthoot_cloud.store.tables import now
 from panthoot_cloud.web import charts
 
@@ -26,12 +27,8 @@ def _ago(at: datetime | None) -> str:
     seconds = (now() - at).total_seconds()
     for unit, length, below in (("minute", 60, 120), ("hour", 3600, 48), ("day", 86_400, 10**6)):
         if (count := int(seconds // length)) < below:
-            return f"{_counted(count, unit)} ago" if count > 0 else "just now"
+            return f"{counted(count, unit)} ago" if count > 0 else "just now"
     return "long ago"
-
-
-def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 templates = Environment(
@@ -42,7 +39,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= {"ago": _ago, "counted": _counted, "minute": lambda at: f"{at:%Y-%m-%d %H:%M}" if at else ""}
+templates.filters |= {"ago": _ago, "counted": counted, "minute": lambda at: f"{at:%Y-%m-%d %H:%M}" if at else ""}
 templates.globals |= {
     "charts": charts,
     "style": _STYLE,

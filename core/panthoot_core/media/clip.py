@@ -5,6 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -77,12 +78,19 @@ def _next_due(t: float, interval: float) -> float:
 def _packets(container: InputContainer, stream: VideoStream, interval: float) -> Iterator[av.Packet[VideoStream]]:
     """Those that have to be decoded for a frame in each interval."""
     packets = container.demux(stream)
+    if container.format.name == "avi" and _rate(stream) != float(stream.guessed_rate or 0):
+        packets = map(_at_fallback_rate, packets)  # an AVI only counts its frames, so a false rate spoils every time
     if stream.cctx.name == "mjpeg":
         return _without_spare_jpegs(packets, interval)
     stream.cctx.thread_type = "AUTO"
     if float(stream.guessed_rate or 0) * interval >= 2 and container.format.name.startswith(_TIMED_CONTAINERS):
         stream.cctx.skip_frame = "NONREF"
     return packets
+
+
+def _at_fallback_rate(packet: av.Packet[VideoStream]) -> av.Packet[VideoStream]:
+    packet.time_base = Fraction(1, _FALLBACK_RATE)
+    return packet
 
 
 def _without_spare_jpegs(
@@ -155,7 +163,7 @@ class _Converters(NamedTuple):
 
 class _ClipFrame(Frame):
     def __init__(self, t: float, frame: av.VideoFrame, converters: _Converters) -> None:
-        self._frame, self._converters, self._turns = frame, converters, round(frame.rotation / 90) % 4
+        self._frame, self._converters, self._turns = frame, converters, _quarter_turns(frame)
         # No bound method, which would make a cycle and keep the pixels until the collector next runs.
         render = partial(_in_colour, frame, converters, self._turns)
         super().__init__(t, self._turned((frame.width, frame.height)), render)
@@ -168,6 +176,13 @@ class _ClipFrame(Frame):
 
     def _turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self._turns % 2 else size
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    try:
+        return round(frame.rotation / 90) % 4
+    except ValueError:  # a damaged display matrix has no angle
+        return 0
 
 
 def _in_colour(frame: av.VideoFrame, converters: _Converters, turns: int, reduction: int) -> Picture:

@@ -1,12 +1,14 @@
 """Photos, through Pillow."""
 
 import io
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.Image import Transpose
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import capture_time
@@ -25,9 +27,14 @@ from panthoot_core.pictures import Picture
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _JPEGS = ("JPEG", "MPO")
 
+_SIDEWAYS = {5: Transpose.TRANSPOSE, 6: Transpose.ROTATE_270, 7: Transpose.TRANSVERSE, 8: Transpose.ROTATE_90}
+_TURNS = {2: Transpose.FLIP_LEFT_RIGHT, 3: Transpose.ROTATE_180, 4: Transpose.FLIP_TOP_BOTTOM, **_SIDEWAYS}
+"""By EXIF orientation. Pillow turns a TIFF itself; its function for the rest also rewrites the tags, and can fail."""
+
 MAX_BYTES = 1_000_000_000
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # of odd tags, which many cameras write
 
 
 def open_photo(path: Path) -> Media:
@@ -39,16 +46,18 @@ def open_photo(path: Path) -> Media:
         content = path.read_bytes()
         image = _open(content)
         require_sane_size(*(stored := image.size))
-        exif = image.getexif()
-        captured = capture_time.of_photo(exif, path)
+        turn, captured = None, capture_time.of_file(path)
+        with suppress(Exception):  # damaged tags must not cost the picture
+            exif = image.getexif()
+            turn = None if image.format == "TIFF" else _TURNS.get(exif.get(ExifTags.Base.Orientation, 1))
+            captured = capture_time.of_photo(exif, path)
         reduced = reduction_for(stored) if image.format in _JPEGS else 1
-        first, damage = _upright(image, reduced)
-    turned = reduced > 1 and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    size = first.size if reduced == 1 else (stored[1], stored[0]) if turned else stored
+        first, damage = _upright(image, reduced, turn)
+    size = first.size if reduced == 1 else (stored[1], stored[0]) if turn in _SIDEWAYS.values() else stored
 
     def render(reduction: int) -> Picture:
         with _as_unreadable():
-            return first if reduction >= reduced else _upright(_open(content), reduction)[0]
+            return first if reduction >= reduced else _upright(_open(content), reduction, turn)[0]
 
     return Media(captured, [Frame(0.0, size, render)], damage=damage)
 
@@ -67,7 +76,7 @@ def _as_unreadable() -> Iterator[None]:
         yield
     except UnidentifiedImageError as error:
         raise UnreadableError(f"not a picture in a known format ({', '.join(_FORMATS)})") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Exception as error:  # Pillow raises errors of nearly every kind on damage
         raise UnreadableError(f"damaged picture: {error}") from error
 
 
@@ -75,12 +84,12 @@ def _open(content: bytes) -> Picture:
     return Image.open(io.BytesIO(content), formats=_FORMATS)
 
 
-def _upright(image: Picture, reduction: int) -> tuple[Picture, str | None]:
+def _upright(image: Picture, reduction: int, turn: Transpose | None) -> tuple[Picture, str | None]:
     """With what is wrong with it, if anything."""
     if reduction > 1:
         image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
     image, damage = _decode(image)
-    return _to_rgb(ImageOps.exif_transpose(image)), damage
+    return _to_rgb(image if turn is None else image.transpose(turn)), damage
 
 
 def _decode(image: Picture) -> tuple[Picture, str | None]:
@@ -90,8 +99,7 @@ def _decode(image: Picture) -> tuple[Picture, str | None]:
     """
     if image.format not in _JPEGS:
         return image, None
-    decoded = Image.new(image.mode, image.size)
-    image.im, decoded.info = decoded.im, image.info
+    image.im = (decoded := Image.new(image.mode, image.size)).im
     try:
         image.load()
     except OSError as error:

@@ -49,7 +49,7 @@ def test_a_table_moves_a_folder_a_stretch_of_time_and_one_file(any_store):
     deliver(any_store, *(report(n, other(), camera=None, path=f"DCIM/{n}.jpg") for n in range(3)))
     rows = ["DCIM,,,,,,ford", ",ford,,2026-01-02,,-12,", r",,DCIM\2.jpg,,2026-05-05 05:05,,"]
     action = correct(any_store, "\n".join(["folder,camera,file,from,time,hours,new camera", *rows]))
-    assert action.summary.startswith("corrected 3 file(s)")
+    assert action.summary.startswith("corrected 3 files")
     assert placed(any_store) == [
         ("ford", "2026-01-01 00:00"),
         ("ford", "2026-01-01 12:00"),

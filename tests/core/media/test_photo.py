@@ -1,3 +1,4 @@
+import io
 import os
 import struct
 from datetime import datetime
@@ -19,14 +20,19 @@ def difference(one, other):
     return np.abs(np.asarray(one, float) - np.asarray(other, float)).mean()
 
 
-@pytest.mark.parametrize(
-    ("orientation", "stored"),
-    [(2, ImageOps.mirror(PICTURE)), (3, PICTURE.rotate(180)), (6, PICTURE.rotate(90, expand=True))],
-)
-def test_a_photo_is_turned_upright(tmp_path, orientation, stored):
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = orientation
-    stored.save(tmp_path / "a.jpg", exif=exif)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp"])
+def test_a_photo_is_turned_upright_mirrored_too(tmp_path, name):
+    for orientation in range(1, 9):
+        (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+        PICTURE.save(tmp_path / name, exif=exif)
+        with Image.open(io.BytesIO((tmp_path / name).read_bytes())) as stored:
+            assert difference(read_picture(tmp_path / name), ImageOps.exif_transpose(stored)) == 0
+
+
+def test_damaged_tags_do_not_cost_the_picture(tmp_path):
+    no_values = struct.pack("<HHII", ExifTags.IFD.Exif, 4, 0, 0)
+    PICTURE.save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0" + struct.pack("<IH", 8, 1) + no_values + bytes(4))
+    assert open_photo(tmp_path / "a.jpg").captured.guessed
     assert difference(read_picture(tmp_path / "a.jpg"), PICTURE) < 2
 
 
@@ -42,11 +48,13 @@ def test_a_large_jpeg_is_decoded_small_and_again_for_detail(tmp_path, orientatio
     assert difference(frame.picture, large) < 2
 
 
-def test_cmyk_and_16_bit_photos_look_like_plain_ones(tmp_path):
+def test_cmyk_grey_and_16_bit_photos_look_like_plain_ones(tmp_path):
     PICTURE.convert("CMYK").save(tmp_path / "a.jpg")
     Image.fromarray(np.asarray(PICTURE.convert("L"), np.uint16) * 257).save(tmp_path / "b.png")
     assert difference(read_picture(tmp_path / "a.jpg"), PICTURE) < 2
-    assert difference(read_picture(tmp_path / "b.png"), PICTURE.convert("L").convert("RGB")) < 1
+    PICTURE.convert("L").save(tmp_path / "c.jpg")
+    for grey in ("b.png", "c.jpg"):
+        assert difference(read_picture(tmp_path / grey), PICTURE.convert("L").convert("RGB")) < 1
 
 
 @pytest.mark.parametrize("size", [PICTURE.size, (3840, 2160)])
@@ -92,9 +100,10 @@ def test_real_cameras_give_their_own_time(data, maker):
 
 
 def test_system_files_and_temporaries_are_not_media(tmp_path):
-    names = ["a/B.JPG", "a/c.Jpeg", "d.AVI", "a/._B.JPG", "__MACOSX/e.jpg", ".Trash/f.jpg", "g.mp4.part", "h.txt"]
-    for name in names:
+    media = ["a/B.JPG", "a/c.Jpeg", "d.ASF", "d.AVI", "d.MOV"]
+    others = ["a/._B.JPG", "__MACOSX/e.jpg", "$RECYCLE.BIN/e.jpg", ".Trash/f.jpg", "g.mp4.part", "h.txt"]
+    for name in media + others:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    assert sorted(path.relative_to(tmp_path).as_posix() for path in find_media(tmp_path)) == names[:3]
+    assert sorted(path.relative_to(tmp_path).as_posix() for path in find_media(tmp_path)) == media

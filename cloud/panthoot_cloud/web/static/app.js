@@ -122,6 +122,9 @@ document.addEventListener("input", (event) => {
   for (const card of document.querySelectorAll(event.target.dataset.narrow)) card.hidden = !card.textContent.toLowerCase().includes(wanted);
 });
 
+// With the start in its address, a browser would fetch the clip before anyone asks to see it.
+document.addEventListener("loadedmetadata", ({ target }) => (target.currentTime = Number(target.dataset.start)), true);
+
 function listen(list) {
   const show = (state) => Object.assign(document.getElementById("connection"), { textContent: state, className: state });
   const events = (stream = new EventSource(list.dataset.events));
@@ -149,6 +152,7 @@ function later(milliseconds) {
 
 function start() {
   stream?.close();
+  if (matchMedia("(min-width: 60rem)").matches) document.getElementById("filters")?.setAttribute("open", "");
   clearTimeout(timer);
   // A browser allows only six connections to a host, so a hidden tab gives its own back.
   const list = document.querySelector("[data-events]");
