@@ -62,13 +62,14 @@ class Hq(ExitStack):
         token = {"Authorization": f"Bearer {accounts.new_api_token('ada', 'benchmark')}"}
         self.web = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=token, timeout=300)
         mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-        self.enter_context(running(mosquitto, "-q", "-c", self.data / "broker" / "mosquitto.conf"))
+        self.enter_context(running(mosquitto, "-c", self.data / "broker" / "mosquitto.conf", quiet=True))
         self.process = self.enter_context(running(*PANTHOOT, "hq", "serve", "--data", self.data, "--port", str(port)))
-        while True:
+        for _ in range(600):
             with suppress(httpx.TransportError):
                 if self.web.get("/health").is_success:
                     return
             time.sleep(0.2)
+        sys.exit("HQ or its broker did not start.")
 
     def latest(self) -> int:
         with self.store.reading() as session:
@@ -80,8 +81,8 @@ class Hq(ExitStack):
 
 
 @contextmanager
-def running(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+def running(*command: str | Path, quiet: bool = False) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL if quiet else None) as process:
         try:
             yield process
         finally:

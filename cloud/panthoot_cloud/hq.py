@@ -111,8 +111,11 @@ def _listen(settings: Settings) -> socket.socket:
         log.warning("HQ's pages are plain HTTP. On %s, put a proxy with TLS in front of them.", settings.host)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family)
+        listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         raise PanthootError(
             f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port."
         ) from error
+    # asyncio sets this only on sockets of its own making. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
