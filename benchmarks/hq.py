@@ -2,12 +2,11 @@
 
     python benchmarks/hq.py --work DIR [--sightings N] [--only pages|reports|exports|backlog]
 
-It needs the `dev` extra and Mosquitto. The filled store stays in DIR; a million sightings take 7 GB.
+It needs the `dev` extra and Mosquitto. The filled store stays in DIR; a million sightings take 6 GB.
 """
 
 import argparse
 import json
-import os
 import re
 import shutil
 import socket
@@ -105,7 +104,8 @@ def time_pages(hq: Hq, title: str) -> None:
             taken.append(1000 * hq.web.get(page).raise_for_status().elapsed.total_seconds())
     slowest = sorted(times, key=lambda page: -np.median(times[page]))[:5]
     everything = np.concatenate(list(times.values()))
-    print(f"pages, {title}: {np.mean(everything <= 200):.1%} within 200 ms, longest {everything.max():.0f} ms")
+    late = ", ".join(f"{page} {each:.0f}" for page, taken in times.items() for each in taken if each > 200)
+    print(f"pages, {title}: {np.mean(everything <= 200):.1%} within 200 ms; the others: {late or 'none'}")
     print("  slowest medians:", ", ".join(f"{page} {np.median(times[page]):.0f}" for page in slowest))
 
 
@@ -145,9 +145,12 @@ def time_exports(hq: Hq) -> None:
     for name, options in EXPORTS.items():
         started, out = time.perf_counter(), hq.data / f"export-{name}"
         with running(*PANTHOOT, "hq", "export", name, "--out", out, "--data", hq.data, *options) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        print(f"export {name}: {time.perf_counter() - started:.0f} s, {usage.ru_maxrss // 1000} MB at most")
+            while process.poll() is None:
+                with suppress(IndexError):  # it has just ended
+                    most = megabytes(process, "VmHWM")
+                time.sleep(0.05)
+        assert process.returncode == 0
+        print(f"export {name}: {time.perf_counter() - started:.0f} s, {most} MB at most")
         shutil.rmtree(out) if out.is_dir() else out.unlink()
 
 
@@ -183,7 +186,7 @@ def main() -> None:
         hq.start()
         if "pages" in arguments.only:
             time_pages(hq, "while HQ fits everything after its start")
-            time.sleep(45)
+            time.sleep(60)
             time_pages(hq, "later")
         if "reports" in arguments.only:
             time_reports(hq, 10_000, apes=0.2)

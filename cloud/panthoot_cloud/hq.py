@@ -1,5 +1,6 @@
 """HQ at work: consumer, identifier, refiner, lookout, courier and web server, side by side."""
 
+import gc
 import logging
 import socket
 import sys
@@ -32,6 +33,9 @@ log = logging.getLogger(__name__)
 SWITCH_SECONDS = 0.0005
 """A page needs Python's lock again after each query, and by default would wait 5 ms for a busy thread each time."""
 
+COLLECTIONS = 20_000, 5, 20
+"""At the garbage collector's own thresholds, a batch of reports is walked many times before it is stored."""
+
 
 @dataclass(frozen=True)
 class OpenHq:
@@ -45,6 +49,8 @@ class OpenHq:
 
     def run(self, stop: threading.Event) -> None:
         sys.setswitchinterval(SWITCH_SECONDS)
+        gc.freeze()
+        gc.set_threshold(*COLLECTIONS)
         parts = self.parts
         lookout = Lookout(parts.store, parts.settings, parts.destinations)
         run_together(

@@ -1,12 +1,14 @@
 """Work that grows with the store, kept from crowding out ingestion and pages."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
+import faiss
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -64,6 +66,7 @@ class Pace:
 
     @contextmanager
     def working(self) -> Iterator[None]:
+        faiss.omp_set_num_threads(max((os.cpu_count() or 1) // 2, 1))  # for this thread alone
         started = time.monotonic()
         yield
         self.cost = time.monotonic() - started

@@ -32,6 +32,10 @@ class Labelled(NamedTuple):
         sure = self.by_person or (self.score >= ACCEPTED_SCORE and not rolled_up)
         return sure and not holds(lineage, MAMMAL.lineage) and not self.taxon.is_human
 
+    def without_scores(self) -> "Labelled":
+        """One that may become the same, and that very many detections share."""
+        return Labelled(self.taxon, float(self.is_anchor), by_person=self.by_person)
+
     def may_become(self, lineage: Lineage) -> bool:
         """Only something under its label, or any animal if it is a blank. No person is refined, nor made."""
         if self.by_person or self.is_anchor or self.taxon.is_human or Taxon("", lineage).is_human:

@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from sqlalchemy import func, select
@@ -69,7 +69,10 @@ class Refiner:
         wanted: dict[int, Refinement] = {}
         for sightings, detections in spaces:
             result = reclassify(detections, self._method, self._precision)
-            fits.append(Fit(sightings, list(detections.labels), result))
+            # Few objects are kept, since every page would wait whenever the garbage collector walks them.
+            shared: dict[Labelled, Labelled] = {}
+            labels = [shared.setdefault(brief := each.without_scores(), brief) for each in detections.labels]
+            fits.append(Fit(sightings, labels, replace(result, refinements={})))
             wanted |= {sightings[row]: refinement for row, refinement in result.refinements.items()}
         outcomes = {sighting: (each.taxon.lineage, each.stage) for sighting, each in wanted.items()}
         changed = [sighting for sighting, outcome in stored.items() if outcomes.get(sighting) != outcome]
@@ -90,7 +93,8 @@ class Refiner:
 def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[int, object]]:
     """Each embedder's sightings; and what each that no person corrected is refined to at present."""
     latest = select(Sighting.id).order_by(Sighting.id.desc()).offset(MAX_SIGHTINGS).limit(1)
-    is_due = (Sighting.id > (session.scalar(latest) or 0)) | Sighting.corrected_by.is_not(None)
+    recent = select(Sighting.id).where(Sighting.id > (session.scalar(latest) or 0))
+    is_due = Sighting.id.in_(recent.union_all(select(Sighting.id).where(Sighting.corrected_by.is_not(None))))
     first = Sighting.first_label, Sighting.first_lineage, Sighting.label_score, Sighting.top_five
     present = Sighting.label, Sighting.lineage, Sighting.stage, Sighting.corrected_by
     query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present, Face.species)
@@ -100,15 +104,15 @@ def _read(session: Session) -> tuple[list[tuple[list[int], Detections]], dict[in
         is_due, ~Sighting.held, Sighting.kind == "animal", Sighting.species_vector.is_not(None)
     ).order_by(Sighting.id)
 
-    spaces, stored = defaultdict(list), {}
-    for row in session.connection().execute(query):
+    spaces, stored, taxon = defaultdict(list), {}, cache(Taxon)
+    for row in session.connection().execute(query.execution_options(yield_per=1000)):
         if row.corrected_by:
-            label = Labelled(Taxon(row.label, tuple(row.lineage)), 1.0, by_person=True)
+            label = Labelled(taxon(row.label, tuple(row.lineage)), 1.0, by_person=True)
         elif row.species in APE_TAXA:  # naming the individual settles its species
             label = Labelled(APE_TAXA[row.species], 1.0, by_person=True)
         else:
-            top_five = [Guess(Taxon(name, tuple(lineage)), score) for (name, lineage), score in row.top_five]
-            label = Labelled(Taxon(row.first_label, tuple(row.first_lineage)), row.label_score, top_five)
+            top_five = [Guess(taxon(name, tuple(lineage)), score) for (name, lineage), score in row.top_five]
+            label = Labelled(taxon(row.first_label, tuple(row.first_lineage)), row.label_score, top_five)
             stored[row.id] = row.stage and (tuple(row.lineage), row.stage)
         spaces[row.species_space, len(row.species_vector)].append((row.id, label, unpack(row.species_vector)))
     columns = (zip(*rows, strict=True) for rows in spaces.values())

@@ -98,7 +98,7 @@ def labels_in_use(session: Session) -> dict[str, Lineage]:
 
 def unjudged_labels(session: Session) -> Counter[str]:
     query = select(Sighting.label, func.count()).where(UNJUDGED, Sighting.kind == "animal")
-    return Counter(dict(session.execute(query.group_by(Sighting.label.concat(""), Sighting.label)).all()))
+    return Counter(dict(session.execute(query.group_by(Sighting.label)).all()))
 
 
 def _named(session: Session, ids: Integers, camera: Integers, time: Times) -> Named:

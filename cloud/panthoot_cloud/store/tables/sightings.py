@@ -55,7 +55,7 @@ class Sighting(Table):
     __table_args__ = (
         UniqueConstraint("media_id", "track"),
         # Each holds all that a list is filtered by, so that no filter reads the rows, which are large.
-        Index("ix_sightings_by_label", "label", "id", "camera_id", "taken_at", "held"),
+        Index("ix_sightings_by_label", "label", "id", "camera_id", "taken_at", "held", "kind", "corrected_by", "stage"),
         Index("ix_sightings_by_camera", "camera_id", "id", "label", "taken_at", "held"),
         Index("ix_sightings_by_time", "taken_at", "id", "camera_id", "label", "held"),
         IDS_NEVER_REUSED,

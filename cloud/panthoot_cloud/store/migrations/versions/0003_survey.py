@@ -179,7 +179,11 @@ def _change_schema() -> None:
     op.add_column("sightings", sa.Column("held", sa.Boolean(), server_default=sa.false(), nullable=False))
     op.drop_index(op.f("ix_sightings_label"), table_name="sightings")
     op.create_index("ix_sightings_by_camera", "sightings", ["camera_id", "id", "label", "taken_at", "held"])
-    op.create_index("ix_sightings_by_label", "sightings", ["label", "id", "camera_id", "taken_at", "held"])
+    op.create_index(
+        "ix_sightings_by_label",
+        "sightings",
+        ["label", "id", "camera_id", "taken_at", "held", "kind", "corrected_by", "stage"],
+    )
     op.create_index("ix_sightings_by_time", "sightings", ["taken_at", "id", "camera_id", "label", "held"])
     op.create_index(op.f("ix_sightings_spot_id"), "sightings", ["spot_id"])
     op.add_column("state", sa.Column("looked_over", sa.Integer(), server_default="0", nullable=False))
