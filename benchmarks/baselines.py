@@ -18,8 +18,8 @@ from panthoot_core.boxes import Box, Floats
 from panthoot_core.bundle import Bundle, ModelEntry
 from panthoot_core.engines.backend import Backend
 from panthoot_core.faces import head_crop
+from panthoot_core.findings import Findings
 from panthoot_core.media import Frame, open_media
-from panthoot_core.messages import Findings
 from panthoot_core.models import Models
 from panthoot_core.pictures import Pixels
 from panthoot_export.clip import CLIPS

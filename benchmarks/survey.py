@@ -13,7 +13,8 @@ from panthoot_cloud.ingest import register_space
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Camera, Deployment, Embedding, Face, Individual, Match, Media, Sighting
 from panthoot_core.boxes import Box
-from panthoot_core.messages import FaceTrack, Findings, Observation, Report, Track
+from panthoot_core.findings import FaceTrack, Findings, Observation, Track
+from panthoot_core.messages import Report
 from panthoot_core.pictures import to_jpeg
 from panthoot_core.progress import progress
 from panthoot_core.species.site_list import SiteList

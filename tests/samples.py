@@ -13,7 +13,8 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.species.detections import Labelled
 from panthoot_core import vectors
 from panthoot_core.boxes import Box
-from panthoot_core.messages import FaceTrack, Findings, Observation, PictureMessage, Report, Track
+from panthoot_core.findings import FaceTrack, Findings, Observation, Track
+from panthoot_core.messages import PictureMessage, Report
 from panthoot_core.pictures import to_jpeg
 from panthoot_core.species.site_list import shipped_taxa
 from panthoot_core.species.taxonomy import ANIMAL, GREAT_APE, Guess

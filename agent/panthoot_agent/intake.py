@@ -12,8 +12,8 @@ from panthoot_agent.ledger import Ledger
 from panthoot_agent.reports import messages_for
 from panthoot_agent.scanner import Signature
 from panthoot_agent.trial import fault_of
+from panthoot_core.findings import Findings
 from panthoot_core.media.files import printable
-from panthoot_core.messages import Findings
 
 log = logging.getLogger(__name__)
 

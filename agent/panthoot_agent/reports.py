@@ -9,8 +9,9 @@ import numpy as np
 
 from panthoot_agent.analysis import Analysis
 from panthoot_core.boxes import Box
+from panthoot_core.findings import FaceTrack, Findings, Observation
 from panthoot_core.media.files import printable
-from panthoot_core.messages import FaceTrack, Findings, Observation, PictureMessage, Report
+from panthoot_core.messages import PictureMessage, Report
 
 FIRST_REVISION = 1
 

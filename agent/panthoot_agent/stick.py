@@ -19,11 +19,9 @@ def exchange(outbox: Outbox, station: str, stick: Path) -> dict[str, int]:
             receipts = [Receipt.decode(payload) for channel, payload in some if channel == Receipt.channel]
             outbox.settle(receipts)
             counts.update("refused" if receipt.refusal else "confirmed" for receipt in receipts)
-            holdings = next(
-                (Holdings.decode(payload) for channel, payload in some if channel == Holdings.channel), holdings
-            )
+            holdings = dict(some).get(Holdings.channel, holdings)
         if holdings:
-            outbox.send_lost_again(holdings)
+            outbox.send_lost_again(Holdings.decode(holdings))
         (folder / ANSWERS).unlink()
     waiting = progress(outbox.all_waiting(), "Writing", outbox.count())
     return {**counts, "written": write_parcel(folder / OUTBOX, ((each.channel, each.payload) for each in waiting))}

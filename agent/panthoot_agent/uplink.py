@@ -15,14 +15,7 @@ from panthoot_agent.flow import OVERHEAD_BYTES, Budget, Window
 from panthoot_agent.ledger import Ledger, today
 from panthoot_agent.outbox import Priority
 from panthoot_core.link import Broker, Link, topic
-from panthoot_core.messages import (
-    FROM_HQ,
-    Assignment,
-    Holdings,
-    Message,
-    PictureRequest,
-    Receipt,
-)
+from panthoot_core.messages import FROM_HQ, Assignment, Holdings, Message, PictureRequest, Receipt
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from panthoot.common import (
 )
 
 if TYPE_CHECKING:
-    from panthoot_core.messages import Findings, Observation
+    from panthoot_core.findings import Findings, Observation
 
 
 def process(

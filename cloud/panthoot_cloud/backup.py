@@ -59,12 +59,10 @@ def require_backup(backup: Path) -> None:
 
 def _restore_rows(source: Session, target: Session) -> None:
     kept = [tables.State.__table__]
-    kept += (
-        [User.__table__, Token.__table__]
-        if target.scalar(select(User.name).where(User.password_hash.is_not(None)))
-        else []
-    )
-    kept += [Credential.__table__] if target.scalar(select(Credential.name)) else []
+    if target.scalar(select(User.name).where(User.password_hash.is_not(None))):
+        kept += [User.__table__, Token.__table__]
+    if target.scalar(select(Credential.name)):
+        kept.append(Credential.__table__)
     _replace_rows(source, target, [table for table in _TABLES if table not in kept])
 
     then, now = state_of(source), state_of(target)

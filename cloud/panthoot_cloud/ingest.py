@@ -11,7 +11,8 @@ from panthoot_cloud.revisions import revise
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Sighting, Space, now
 from panthoot_cloud.survey.placing import Placer, doubt_overlaps, encounter
-from panthoot_core.messages import BadMessageError, Findings, Observation, PictureMessage, Report, message_id
+from panthoot_core.findings import Findings, Observation
+from panthoot_core.messages import BadMessageError, PictureMessage, Report, message_id
 from panthoot_core.species.taxonomy import Taxon, ape_species
 
 MAX_PICTURE_SIDE = 1024

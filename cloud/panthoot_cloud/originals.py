@@ -8,7 +8,8 @@ from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Action, Media, Original, Sighting
 from panthoot_core.boxes import Box
-from panthoot_core.messages import Observation, OriginalPicture, OriginalRequest
+from panthoot_core.findings import Observation
+from panthoot_core.messages import OriginalPicture, OriginalRequest
 
 
 def request_original(store: Store, actor: str, sighting: int) -> Action:

@@ -47,15 +47,8 @@ class Broker:
         tls = url.scheme == "mqtts"
         password = settings.broker_password.get_secret_value() if settings.broker_password else None
         port = url.port or (8883 if tls else 1883)
-        return cls(
-            str(url.hostname),
-            port,
-            tls,
-            settings.broker_username,
-            password,
-            settings.broker_ca,
-            settings.broker_ca_text,
-        )
+        trusted = settings.broker_ca, settings.broker_ca_text
+        return cls(str(url.hostname), port, tls, settings.broker_username, password, *trusted)
 
 
 def topic(station: str, channel: str) -> str:

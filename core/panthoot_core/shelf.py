@@ -15,7 +15,8 @@ from pydantic import BaseModel, ValidationError
 from panthoot_core.bundle import MANIFEST, Bundle, FileEntry, Manifest, bundle_id, matches
 from panthoot_core.durable import move_into_place, write_whole
 from panthoot_core.errors import PanthootError, summarise
-from panthoot_core.messages import Assignment, BundleId
+from panthoot_core.fields import BundleId
+from panthoot_core.messages import Assignment
 from panthoot_core.progress import progress
 from panthoot_core.settings import Settings
 

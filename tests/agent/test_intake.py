@@ -15,7 +15,8 @@ from panthoot_agent.reports import camera_of, messages_for
 from panthoot_agent.scanner import Signature
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import MAX_TRACKS, Observation, PictureRequest, Receipt, Report
+from panthoot_core.findings import MAX_TRACKS, Observation
+from panthoot_core.messages import PictureRequest, Receipt, Report
 from panthoot_core.species.taxonomy import Guess
 from panthoot_core.vectors import pack
 

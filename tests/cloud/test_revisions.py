@@ -9,7 +9,7 @@ from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Sighting
 from panthoot_core.boxes import Box
-from panthoot_core.messages import Observation
+from panthoot_core.findings import Observation
 from panthoot_core.settings import Settings
 
 

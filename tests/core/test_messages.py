@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from samples import ape, other, report
 
 from panthoot_core import vectors
-from panthoot_core.messages import MAX_INFLATED_BYTES, MAX_MESSAGE_BYTES, BadMessageError, Report
+from panthoot_core.findings import MAX_INFLATED_BYTES
+from panthoot_core.messages import MAX_MESSAGE_BYTES, BadMessageError, Report
 
 SAMPLE = report(1, ape([1, 2, 3], times=(0.0, 1.5)), other("person", "person"))
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from panthoot_agent.analysis.attention import GLIMPSE_SIZE, Attention, Pace
 from panthoot_agent.analysis.scene import Followed, Scene
+from panthoot_core.findings import MAX_TRACKS, Findings
 from panthoot_core.media import Frame, UnreadableError, open_media
 from panthoot_core.media.files import CLIP_SUFFIXES
 from panthoot_core.media.nvdec import nvdec_works
-from panthoot_core.messages import MAX_TRACKS, Findings
 from panthoot_core.models import Models
 from panthoot_core.running import ahead
 

@@ -10,7 +10,7 @@ from panthoot_core import vectors
 from panthoot_core.boxes import Box, Floats, iou
 from panthoot_core.bundle import EmbedderEntry
 from panthoot_core.faces import CROP_PIXELS
-from panthoot_core.messages import FaceTrack, Observation
+from panthoot_core.findings import FaceTrack, Observation
 from panthoot_core.models import Embedder
 from panthoot_core.pictures import Picture, blur
 

@@ -7,7 +7,7 @@ import numpy as np
 from panthoot_agent.analysis.tracker import best_pairs
 from panthoot_core.boxes import Box, containment
 from panthoot_core.faces import WITHIN_BODY
-from panthoot_core.messages import FaceTrack
+from panthoot_core.findings import FaceTrack
 
 FACE_AREA_SHARE = 0.06
 """Of a whole ape's box. Only the order of magnitude matters."""

@@ -24,8 +24,8 @@ from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core import vectors
 from panthoot_core.boxes import Box, Size, containment
 from panthoot_core.faces import CROP_PIXELS, MIN_BODY_PIXELS, ZOOM, find_faces, head_region, stored_jpeg, with_ears
+from panthoot_core.findings import FaceTrack, Track
 from panthoot_core.media import Frame
-from panthoot_core.messages import FaceTrack, Track
 from panthoot_core.models import Models
 from panthoot_core.pictures import blur, cut, to_jpeg, to_jpeg_within
 from panthoot_core.species.crops import BODY_PIXELS, body_region

@@ -38,9 +38,8 @@ class Access:
             raise PanthootError(f"{out} exists already. Choose another --out, or give --renew.")
         with self._store.writing() as session:
             standing = session.scalars(select(Credential.name).where(Credential.password_hash.is_not(None)))
-            if same := next(
-                (each for each in standing if each.lower() == name.lower() and not (renew and each == name)), None
-            ):
+            same = next((each for each in standing if each.lower() == name.lower()), None)
+            if same and not (renew and same == name):
                 raise PanthootError(
                     f"There is already a station {same}. --renew gives it a new file, and voids its old one."
                 )

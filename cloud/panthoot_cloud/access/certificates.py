@@ -22,27 +22,16 @@ VALID = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
 """Always: neither a station's dead clock battery nor an expiry may cost a visit."""
 
 _PEM = serialization.Encoding.PEM
+_SIGNS_ONLY = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+"""Certificates and their revocation lists."""
 
 
 def certify(folder: Path, host: str) -> None:
     """The broker's certificate gains this host and keeps its earlier ones, which stations may be using."""
     signer, issuer = _key(folder / "ca.key"), _name("panthoot authority")
     if not (folder / AUTHORITY).exists():
-        usage = x509.KeyUsage(
-            False,
-            False,
-            False,
-            False,
-            False,
-            key_cert_sign=True,
-            crl_sign=True,
-            encipher_only=False,
-            decipher_only=False,
-        )
         authority = _draft(issuer, issuer, signer, signer).add_extension(x509.BasicConstraints(True, 0), True)
-        write_whole(
-            folder / AUTHORITY, authority.add_extension(usage, True).sign(signer, hashes.SHA256()).public_bytes(_PEM)
-        )
+        _sign(authority.add_extension(_SIGNS_ONLY, True), signer, folder / AUTHORITY)
     names = [_host(each) for each in (*LOCAL_NAMES, host)]
     if (folder / CERTIFICATE).exists():
         earlier = x509.load_pem_x509_certificate((folder / CERTIFICATE).read_bytes())
@@ -50,7 +39,11 @@ def certify(folder: Path, host: str) -> None:
     draft = _draft(_name("panthoot broker"), issuer, _key(folder / KEY), signer)
     draft = draft.add_extension(x509.SubjectAlternativeName(dict.fromkeys(names)), False)
     draft = draft.add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
-    write_whole(folder / CERTIFICATE, draft.sign(signer, hashes.SHA256()).public_bytes(_PEM))
+    _sign(draft, signer, folder / CERTIFICATE)
+
+
+def _sign(draft: x509.CertificateBuilder, signer: ec.EllipticCurvePrivateKey, path: Path) -> None:
+    write_whole(path, draft.sign(signer, hashes.SHA256()).public_bytes(_PEM))
 
 
 def _draft(

@@ -55,11 +55,8 @@ class Courier:
             alerts = session.execute(due.order_by(Alert.id).limit(20)).all()
         for alert, attempts in alerts:
             taken = self._destinations[name](alert)
-            again = (
-                None
-                if taken or at - alert.at > GIVE_UP
-                else at + min(FIRST_RETRY * 2 ** min(attempts, 20), LONGEST_RETRY)
-            )
+            wait = min(FIRST_RETRY * 2 ** min(attempts, 20), LONGEST_RETRY)
+            again = None if taken or at - alert.at > GIVE_UP else at + wait
             with self._store.writing() as session:
                 done = update(Delivery).filter_by(alert_id=alert.id, destination=name)
                 session.execute(done.values(attempts=attempts + 1, delivered=taken, due_at=again))

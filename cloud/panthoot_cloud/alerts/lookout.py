@@ -46,11 +46,8 @@ class Lookout:
             pass
         with self._store.reading() as session:
             changes = state_of(session).changes
-            watched = (
-                []
-                if changes == self._watched_at
-                else [each for each in _watched(session, at) if session.execute(each.limit(1)).first()]
-            )
+            queries = _watched(session, at) if changes != self._watched_at else ()
+            watched = [each for each in queries if session.execute(each.limit(1)).first()]
             due = due_digests(session, at, timedelta(minutes=self._settings.alert_cooldown_minutes))
             silent = self._silent_stations(session, at)
         if watched or due or silent:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from panthoot_cloud.exports.source import File, Seen, Source, csv_table, scientific_name
+from panthoot_cloud.exports.source import UNREVIEWED, File, Seen, Source, csv_table, scientific_name
 from panthoot_cloud.store.tables import Deployment, Individual
 from panthoot_cloud.survey.deployments import Period
 from panthoot_cloud.survey.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
@@ -56,9 +56,7 @@ def write(source: Source, folder: Path) -> None:
             for seen in file.sightings:
                 individuals |= seen.named.keys()
                 if seen.unreviewed:
-                    source.count(
-                        "sighting(s) have a face that nobody has reviewed, and so may lack an individual", file
-                    )
+                    source.count(UNREVIEWED, file)
             if file.row.time_is_guess and file.row.shift is None:
                 doubtful.add(deployment.id)
     with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
@@ -93,6 +91,7 @@ def _deployment(source: Source, period: Period) -> Fields:
 def _media(file: File, deployment: Deployment) -> Fields:
     path = PurePosixPath(file.row.station, file.row.path.lstrip("/"))
     kind = mimetypes.types_map.get(path.suffix.lower(), "")
+    family = "video/*" if file.row.duration else "image/*"
     return {
         "mediaID": file.row.id,
         "deploymentID": _deployment_id(deployment),
@@ -100,11 +99,7 @@ def _media(file: File, deployment: Deployment) -> Fields:
         "filePath": re.sub(r"\.(?=\.)|\s(?<! )", "_", str(path)),  # the standard forbids two dots in a row
         "filePublic": "false",
         "fileName": path.name,
-        "fileMediatype": kind
-        if kind.startswith(("image/", "video/"))
-        else "video/*"
-        if file.row.duration
-        else "image/*",
+        "fileMediatype": kind if kind.startswith(("image/", "video/")) else family,
     }
 
 

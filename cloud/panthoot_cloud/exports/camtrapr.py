@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
 
 from panthoot_cloud.exports.options import Since
-from panthoot_cloud.exports.source import File, Source, csv_table
+from panthoot_cloud.exports.source import UNREVIEWED, File, Source, csv_table
 from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 
 _UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
@@ -39,21 +39,13 @@ def write(source: Source, path: Path) -> None:
                 source.count("file(s) have their camera as Station, for want of a deployment", file)
             for seen in file.sightings:
                 if seen.unreviewed and by_individual:
-                    source.count(
-                        "sighting(s) have a face that nobody has reviewed, and so may lack an individual", file
-                    )
+                    source.count(UNREVIEWED, file)
                 species = ape if (ape := ape_species(seen.taxon)) in APE_TAXA else seen.taxon.name
                 records: list[tuple[str, str | None]] = [] if seen.has_own_name else [(species, None)]
-                for record in records + [(who.species, who.name if by_individual else None) for who in seen.named]:
+                for record in records + [(one.species, one.name if by_individual else None) for one in seen.named]:
                     if (gap := rule.gap((place, record), file.row.taken_at)) is not None:
-                        add(
-                            {
-                                "Station": place,
-                                "Species": record[0],
-                                "Individual": record[1] or "NA",
-                                **_when_and_where(file, gap),
-                            }
-                        )
+                        who = {"Station": place, "Species": record[0], "Individual": record[1] or "NA"}
+                        add(who | _when_and_where(file, gap))
     since = options.since.replace("-", " ")
     source.remarks.append(
         f"Independent: {options.independent_minutes:g} minutes since the {since} of the {options.by}."

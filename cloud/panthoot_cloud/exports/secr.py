@@ -27,11 +27,8 @@ def write(source: Source, folder: Path) -> None:
     options, species = source.options, require_ape(source.options.species)
     source.require_deployments("latitude")
     length = timedelta(days=options.occasion_days)
-    start = (
-        options.span[0]
-        if options.start
-        else datetime.combine(min(each.deployment.start for each in source.periods), time.min)
-    )
+    first_day = datetime.combine(min(each.deployment.start for each in source.periods), time.min)
+    start = options.span[0] if options.start else first_day
     end = options.span[1] if options.end else max(each.end for each in source.periods)
     if (occasions := max(1, math.ceil((end - start) / length))) > MAX_OCCASIONS:
         raise RefusedError(f"That would be {occasions} occasions. Choose fewer days, or longer occasions.")

@@ -21,6 +21,8 @@ from panthoot_core.progress import progress
 from panthoot_core.species.taxonomy import BLANK, RANKS, VEHICLE, Taxon
 from panthoot_core.tables import as_text
 
+UNREVIEWED = "sighting(s) have a face that nobody has reviewed, and so may lack an individual"
+
 FILES_PER_QUERY = 500
 NAMED_IN_A_NOTE = 20
 

@@ -67,11 +67,7 @@ class Life(BaseModel):
 def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> Survey:
     found = records.detections
     in_span = _within(found.time, span)
-    chosen = (
-        in_span
-        if label is None
-        else in_span & (found.label == (records.labels.index(label) if label in records.labels else -1))
-    )
+    chosen = in_span & np.array([label in (None, each) for each in records.labels], bool)[found.label]
     places = list(_places(records, chosen, span, exact))
     days = sum(place.days for place in places)
     counts, counted = (
@@ -144,10 +140,8 @@ def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterato
         by_place[period.deployment.place].append(number)
     for name, numbers in sorted(by_place.items()):
         periods = [records.periods[number] for number in numbers]
-        days, count = (
-            days_worked((each for period in periods for each in period.working), span),
-            int(counts[numbers].sum()),
-        )
+        days = days_worked((each for period in periods for each in period.working), span)
+        count = int(counts[numbers].sum())
         position: Position | None = next(filter(None, (position_of(period.deployment) for period in periods)), None)
         shown = (position if exact else position.rounded())._asdict() if position else {}
         yield Place(name=name, detections=count, per_100_days=_rate(count, days), days=round(days, 2), **shown)

@@ -62,22 +62,8 @@ def settle_corrections(session: Session, changed: Collection[Correction]) -> int
     """Place anew the files that these may concern, and say how many moved."""
     if not changed:
         return 0
-    columns = select(
-        *(
-            Media.__table__.c[name]
-            for name in (
-                "id",
-                "station",
-                "camera",
-                "path",
-                "captured_at",
-                "camera_id",
-                "taken_at",
-                "shift",
-                "received_at",
-            )
-        )
-    )
+    reported = Media.id, Media.station, Media.camera, Media.path, Media.captured_at, Media.received_at
+    columns = select(*reported, Media.camera_id, Media.taken_at, Media.shift)
     stations = {each.station for each in changed if not each.media_id}
     files = {each.media_id for each in changed if each.media_id and each.station not in stations}
     queries = [columns.where(Media.station == station) for station in stations]
