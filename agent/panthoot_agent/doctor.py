@@ -120,5 +120,5 @@ def _clock(offset: float | None) -> Check:
     if offset is not None:
         return Check("clock", abs(offset) <= MAX_CLOCK_SECONDS, f"{reading}, {abs(offset):.0f} s from HQ's")
     if now < EARLIEST_CLOCK:
-        return Check("clock", False, f"{reading} is in the past, so certificates will be refused")
+        return Check("clock", False, f"{reading} is in the past")
     return Check("clock", True, f"{reading}; there is no HQ to compare it with")

@@ -55,7 +55,8 @@ MIGRATIONS = (
     CREATE INDEX outbox_by_receipt ON outbox (epoch, change);
     ALTER TABLE files ADD COLUMN archived INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX files_to_archive ON files (changed_ns) WHERE NOT archived;
-    CREATE TABLE days (day TEXT PRIMARY KEY, taken INTEGER NOT NULL DEFAULT 0, sent INTEGER NOT NULL DEFAULT 0)
+    CREATE TABLE days (day TEXT PRIMARY KEY, taken INTEGER NOT NULL DEFAULT 0, sent INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE station (name TEXT NOT NULL)  -- one row, once it has run
     """,
 )
 """Each script takes the database from its own index, kept in `user_version`, to the next."""
@@ -95,7 +96,7 @@ class Ledger:
     @classmethod
     def existing(cls, data: Path) -> Self:
         if not (data / LEDGER_FILE).exists():
-            raise PanthootError(f"There is no station in {data}. Give --data, or start one with `panthoot up`.")
+            raise PanthootError(f"There is no station in {data}. Give --data, or start one with `panthoot agent run`.")
         return cls(data / LEDGER_FILE)
 
     def __enter__(self) -> Self:
@@ -103,6 +104,14 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self._database.close()
+
+    def station(self) -> str | None:
+        with self._transaction() as database:
+            return next((str(name) for (name,) in database.execute("SELECT name FROM station")), None)
+
+    def name_station(self, name: str) -> None:
+        with self._transaction() as database:
+            database.execute("REPLACE INTO station (rowid, name) VALUES (1, ?)", [name])
 
     def has_file(self, path: Path | str, signature: Signature) -> bool:
         with self._transaction() as database:

@@ -64,8 +64,11 @@ def run_station(folder: Path, settings: Settings, selection: Selection, broker: 
             now = {"backlog": inbox.waiting, "linked": uplink.link.ready, "sent_today_bytes": ledger.sent_on(today())}
             return ledger.counts() | gauges().model_dump(exclude={"backlog", "outbox"}) | now
 
+        def ailments() -> list[str]:
+            return problems() + ([] if uplink.link.ready else [f"The broker {uplink.link.complaint or 'is silent'}."])
+
         heartbeat = partial(beat, uplink, status, lambda: set(inbox.backlog()), gauges)
         services: list[Service] = [uplink.run, updater.run, heartbeat, worker.run, partial(supervise, worker.has_hung)]
         if settings.monitor_port:
-            services.append(partial(monitor.serve, settings.monitor_port, problems, figures))
+            services.append(partial(monitor.serve, settings.monitor_port, ailments, figures))
         run_together(stop, *services)

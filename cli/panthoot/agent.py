@@ -38,6 +38,7 @@ def run(
     config: Config = None,
 ) -> None:
     """Watch a folder, and report to HQ through a broker."""
+    from panthoot_agent.naming import with_own_name
     from panthoot_agent.station import run_station
     from panthoot_core.link import Broker
     from panthoot_core.selection import Selection
@@ -45,7 +46,7 @@ def run(
     settings = load_settings(
         config, data=data, broker=broker, station=station, species_list=species_list, bundle=bundle
     )
-    folder, selection = make_inbox(inbox), Selection(settings)
+    folder, selection, settings = make_inbox(inbox), Selection(settings), with_own_name(settings)
     models = selection.current()
     say(f"Models:   {models.name}, {models.compile()}")
     stop = stop_on_signal()
@@ -72,11 +73,12 @@ def export(
 ) -> None:
     """Without a link: take HQ's receipts from a USB stick, and put the outbox on it."""
     from panthoot_agent.ledger import Ledger
+    from panthoot_agent.naming import with_own_name
     from panthoot_agent.stick import exchange
 
     settings = load_settings(config, data=data, station=station)
     with Ledger.existing(settings.data) as ledger:
-        print_counts(exchange(ledger.outbox, settings.station, stick), as_json)
+        print_counts(exchange(ledger.outbox, with_own_name(settings).station, stick), as_json)
 
 
 @app.command()

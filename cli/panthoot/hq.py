@@ -67,9 +67,8 @@ def stations(data: Data = None, as_json: Json = False, config: Config = None) ->
     table = new_table("station", "last heard (UTC)", "bundle", "back end", "backlog", "rollout", "problems")
     for view in views:
         heard = f"{view.heard_at:%Y-%m-%d %H:%M}"
-        table.add_row(
-            view.name, heard, view.bundle, view.backend, str(view.backlog), view.rollout or "", " ".join(view.problems)
-        )
+        problems = " ".join(["Revoked."] if view.revoked else ["Silent."] * view.silent + view.problems)
+        table.add_row(view.name, heard, view.bundle, view.backend, str(view.backlog), view.rollout or "", problems)
         if as_json:
             print_json(view.model_dump(mode="json"))
     if not as_json:

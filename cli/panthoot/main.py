@@ -4,9 +4,12 @@ import logging
 import sys
 from collections import Counter
 from contextlib import suppress
+from typing import Annotated
+
+import typer
 
 from panthoot import agent, evaluate, export, hq, models, train
-from panthoot.common import group
+from panthoot.common import group, say
 from panthoot.doctor import doctor
 from panthoot.identify import identify
 from panthoot.mine import mine
@@ -34,6 +37,21 @@ app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 app.add_typer(export.app, name="export")
 app.add_typer(evaluate.app, name="evaluate")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from panthoot_core import __version__
+
+        say(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print it and exit.")] = False,
+) -> None:
+    pass
 
 
 MOST_WARNINGS = 10

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from panthoot.common import BundleFolder, Config, Json, load_models, load_settings, print_counts
+from panthoot.common import BundleFolder, Config, Data, Json, load_models, load_settings, print_counts
 
 
 class Method(StrEnum):
@@ -24,6 +24,7 @@ def reclassify(
         typer.Option(metavar="DIR", help="What the paths are relative to; by default, the file's folder or this one."),
     ] = None,
     as_json: Json = False,
+    data: Data = None,
     bundle: BundleFolder = None,
     config: Config = None,
 ) -> None:
@@ -32,7 +33,9 @@ def reclassify(
     from panthoot_cloud.species.files import reclassify_file
     from panthoot_cloud.species.speciesnet import Predictions
 
-    settings = load_settings(config, bundle=bundle, species_method=method and method.value, species_precision=precision)
+    settings = load_settings(
+        config, data=data, bundle=bundle, species_method=method and method.value, species_precision=precision
+    )
     read, roots = Predictions.read(predictions), [photos] if photos else [predictions.parent, Path()]
     with CropCache(settings.private_data() / "crop-vectors.db", load_models(settings).species_embedder) as cache:
         counts = reclassify_file(read, roots, cache, settings.species_method, settings.species_precision)

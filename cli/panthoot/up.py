@@ -25,20 +25,21 @@ def up(
     config: Config = None,
 ) -> None:
     """Run a station, a broker and HQ on this machine."""
+    from panthoot_agent.naming import with_own_name
     from panthoot_agent.station import run_station
     from panthoot_cloud.broker import embedded_broker
     from panthoot_cloud.hq import open_hq
     from panthoot_core.running import run_together
     from panthoot_core.selection import Selection
 
-    settings = load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle)
+    settings = with_own_name(load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle))
     folder, selection = make_inbox(inbox), Selection(settings)
     settings = settings.model_copy(update={"media_folders": {**settings.media_folders, settings.station: folder}})
     models = selection.current()
     with embedded_broker() as broker, open_hq(settings, broker) as hq:
         say(f"Models:   {models.name}, {models.compile()}")
         say(f"Data:     {settings.data}")
-        say(f"Inbox:    {folder}")
+        say(f"Inbox:    {folder}, of station {settings.station}")
         stop = stop_on_signal()
         say(f"Sign in:  {hq.sign_in_link}")
 

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import ssl
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -96,7 +97,7 @@ class Link:
                     f"broker_ca: cannot read a certificate from {broker.authority or 'broker_ca_text'}: {error}"
                 ) from error
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._connected(reason)
-        client.on_connect_fail = lambda *_: self._complain("cannot be reached, or its certificate is not trusted")
+        client.on_connect_fail = lambda *_: self._cannot_connect(sys.exception())
         client.on_disconnect = lambda *_: setattr(self, "ready", False)
         client.on_subscribe = lambda _client, _data, _number, reasons, _properties: self._subscribed(reasons)
         client.on_message = lambda _client, _data, message: self._received(message)
@@ -125,9 +126,19 @@ class Link:
             return sent.is_published()
         return False
 
+    def _cannot_connect(self, error: BaseException | None) -> None:
+        """paho passes no cause, but calls this while it handles the error."""
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._complain(f"has a certificate that is not trusted ({error.verify_message})")
+        else:
+            self._complain(f"cannot be reached ({getattr(error, 'strerror', None) or error})")
+
     def _connected(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            self._complain(f"refused the connection ({reason}); check broker_username and broker_password")
+            self._complain(
+                f"refused the connection ({reason}): broker_username or broker_password is wrong, "
+                "the station is revoked, or the broker has not reloaded since it was added"
+            )
         else:
             self._client.subscribe([(name, 1) for name in self._subscriptions])
 

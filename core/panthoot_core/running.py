@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +24,9 @@ def run_together(stop: threading.Event, *services: Service) -> None:
         running = [pool.submit(service, stop) for service in services]
         for future in running:
             future.add_done_callback(lambda _: stop.set())
+        # A signal may land on any thread, but its handler runs only once the main one wakes.
+        while wait(running, timeout=0.5).not_done:
+            pass
         for future in running:
             future.result()
 

@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     """Where engines are kept once built."""
 
     station: str = Field(default_factory=_host_name, pattern=STATION_NAME)
-    """This station's name, unique among those of one HQ. The default is the host name."""
+    """This station's name, unique among those of one HQ. The default is its last, or at first the host name."""
     sample_seconds: float = Field(1.0, ge=0.01, le=10)
     """The time between the detector's looks at an animal that moves. Shorter follows it better, and costs more."""
     looks: Literal["motion", "steady"] = "motion"

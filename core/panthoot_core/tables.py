@@ -4,12 +4,21 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from panthoot_core.errors import PanthootError
 
-Row = tuple[str, dict[str, str]]
-"""Its place, for errors, and its cells by column."""
+
+class Cells(dict[str, str]):
+    """By column. One that the table lacks is not among them, but reads as empty."""
+
+    def __missing__(self, _column: str) -> str:
+        return ""
+
+
+Row = tuple[str, Cells]
+"""With its place, for errors."""
 
 
 def as_text(cell: str) -> str:
@@ -28,7 +37,7 @@ def read_table(
 ) -> Iterator[Row]:
     """`columns` gives each one's other names. The header is the first line that has the required ones.
 
-    With none required, it is the first that has two of any. A column that the table lacks is empty in every row.
+    With none required, it is the first that has two of any.
     """
     try:
         lines = list(io.StringIO(content.decode("utf-8-sig"), newline=""))
@@ -51,8 +60,8 @@ def read_table(
                             f"{where} has more cells than the header. Quote any that holds {separator!r}."
                         )
                     if any(map(str.strip, cells)) and cells != header:
-                        given = {column: cell.strip() for column, cell in zip(names, cells, strict=False) if column}
-                        yield where, dict.fromkeys(columns, "") | given
+                        given = zip_longest(names, cells, fillvalue="")
+                        yield where, Cells((column, cell.strip()) for column, cell in given if column)
                 return
     except csv.Error as error:
         raise PanthootError(f"{name} is not a CSV table: {error}. Check its quotation marks.") from error

@@ -20,11 +20,11 @@ from panthoot_agent.flow import Budget
 from panthoot_agent.inbox import Inbox
 from panthoot_agent.intake import Intake, content_hash
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
+from panthoot_agent.naming import with_own_name
 from panthoot_agent.outbox import Priority
 from panthoot_agent.scanner import Signature
 from panthoot_agent.station import run_station
 from panthoot_core import supervision
-from panthoot_core.link import Broker
 from panthoot_core.messages import Receipt
 from panthoot_core.settings import Settings
 
@@ -100,7 +100,7 @@ def test_systemd_hears_a_beat_until_the_work_hangs_and_the_program_starts_again(
     assert started[0] == [sys.executable, *sys.orig_argv[1:]]
 
 
-def test_a_full_disk_pauses_intake_shows_in_the_health_check_and_passes(inbox, ledger, monkeypatch):
+def test_a_full_disk_pauses_intake_shows_in_the_health_check_and_passes(inbox, ledger, mosquitto, monkeypatch):
     def get(path):
         try:
             with urllib.request.urlopen(f"http://127.0.0.1:{port}/{path}") as answer:
@@ -114,12 +114,19 @@ def test_a_full_disk_pauses_intake_shows_in_the_health_check_and_passes(inbox, l
     monkeypatch.setattr(worker, "FULL_SECONDS", 0.1)
     monkeypatch.setattr(disk, "RESERVE_BYTES", 2**62)
     DEER.save(inbox / "a.png")
-    with running(partial(run_station, inbox, settings, painted_selection(settings), Broker("127.0.0.1", free_port()))):
-        eventually(lambda: get("health")[0] == 503)
-        assert (json.loads(get("health")[1])["problems"], ledger.counts()["files"]) == ([worker.DISK_FULL], 0)
+    with running(partial(run_station, inbox, settings, painted_selection(settings), mosquitto.broker)):
+        eventually(lambda: get("health") == (503, json.dumps({"ok": False, "problems": [worker.DISK_FULL]})))
+        assert ledger.counts()["files"] == 0
         monkeypatch.setattr(disk, "RESERVE_BYTES", 1)
         eventually(lambda: "panthoot_station_files 1.0" in get("metrics")[1])
         assert get("health")[0] == 200
+        mosquitto.kill()
+        eventually(lambda: "The broker cannot be reached" in get("health")[1])
+
+
+def test_a_station_keeps_its_name_unless_another_is_set(tmp_path):
+    given = [{"station": "river"}, {}, {"station": "lake"}, {}]
+    assert [with_own_name(Settings(data=tmp_path, **each)).station for each in given] == ["river"] * 2 + ["lake"] * 2
 
 
 def test_the_days_left_follow_the_last_months_rate():

@@ -133,7 +133,7 @@ def test_an_unreviewed_sighting_in_the_period_stops_capture_histories(survey, ou
 
 def test_an_export_says_which_camera_lacks_what(survey, out):
     deliver(survey, report(20, other(), camera="cave"))
-    deploy(survey, "camera,start,end\nford,2026-03-02 12:00,2026-03-05")
+    deploy(survey, "camera,start,latitude,longitude,utc_offset\nford,2026-03-02 12:00,,,")
     lacks = r"cave \(north\) has no deployment; camera ford \(north\) has no position or UTC offset"
     with pytest.raises(RefusedError, match=lacks):
         run(survey, "camtrap-dp", out)

@@ -75,21 +75,13 @@ def test_a_lost_hq_comes_back_from_its_backup_on_another_database_and_its_statio
         eventually(lambda: len(camp.web.get("/api/v1/sightings").json()) == 5)
 
 
-def test_with_default_settings_nothing_connects_anywhere_but_to_its_broker(bundle, data, tmp_path):
+def test_with_default_settings_nothing_connects_anywhere_but_to_itself(bundle, data, tmp_path):
     """The real starter and the real libraries, under strace: it sees what compiled code and child processes do too."""
     strace = require(shutil.which("strace"), "no strace")
     (inbox := tmp_path / "inbox").mkdir()
     shutil.copy(data / "clips" / "forest-chimps.mp4", inbox)
-    traced = [
-        strace,
-        "-f",
-        "--seccomp-bpf",
-        "-qq",
-        "-o",
-        tmp_path / "calls",
-        "-e",
-        "connect,sendto,sendmsg,sendmmsg",
-    ]
+    watched = "connect,sendto,sendmsg,sendmmsg,getsockname"
+    traced = [strace, "-f", "--seccomp-bpf", "-qq", "-o", tmp_path / "calls", "-e", watched]
     # Without CI, since some libraries send no telemetry when they see it.
     plain = {name: value for name, value in os.environ.items() if name.startswith("PANTHOOT_") or name == "PATH"}
     command = [*traced, *PANTHOOT, "up", inbox, "--port", "0", "--data", tmp_path / "data"]
@@ -104,6 +96,8 @@ def test_with_default_settings_nothing_connects_anywhere_but_to_its_broker(bundl
                 assert all(web.get(page).is_success for page in ("/", "/survey", "/stations", "/exports", "/alerts"))
         finally:
             os.killpg(process.pid, signal.SIGINT)
-    calls = [line for line in (tmp_path / "calls").read_text().splitlines() if "AF_INET" in line]
-    assert [line for line in calls if not re.search(r'"(127\.0\.0\.1|::1)"', line)] == []
-    assert len({re.search(r"htons\((\d+)\)", line)[1] for line in calls if "connect(" in line}) == 1
+    own, reached = set(), set()
+    for line in (tmp_path / "calls").read_text().splitlines():
+        for port, host in re.findall(r'htons\((\d+)\)[^"]*"([^"]+)"', line):
+            (own if "getsockname" in line else reached).add((host, port))
+    assert set() < reached <= own

@@ -69,11 +69,8 @@ def _captures(source: Source, species: str, start: datetime, length: timedelta) 
     """Each individual once for a place and an occasion, as a proximity detector has it."""
     caught: set[tuple[str, int, str]] = set()
     current = 0
-    for file in source.timed_files():
+    for file in source.timed_files(only_working=True):
         assert file.period
-        if not any(first <= file.row.taken_at < last for first, last in file.period.working):
-            source.count("file(s) are left out because they fall in a downtime", file)
-            continue
         if (occasion := (file.row.taken_at - start) // length + 1) != current:
             caught, current = set(), occasion
         for seen in file.sightings:

@@ -84,7 +84,7 @@ class Source:
             each.id: each for each in session.scalars(select(Camera)) if options.station in (None, each.station)
         }
         if options.station and not self.cameras:
-            raise RefusedError(f"HQ has nothing from a station called {options.station!r}.")
+            raise RefusedError(f"HQ has nothing from a station called {options.station!r}. See its Stations page.")
         self._calendar = Calendar(session)
         start, end = options.span
         self.periods = [
@@ -124,17 +124,22 @@ class Source:
     def is_deployed(self, camera: int) -> bool:
         return self._calendar.covers(camera)
 
-    def timed_files(self, *, undeployed_too: bool = False) -> Iterator[File]:
+    def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[File]:
         """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
         covered = {period.deployment.id for period in self.periods}
         for file in self.files(Media.taken_at):
             if file.row.taken_at is None:
-                self.count("file(s) are left out because they are unreadable or their clock cannot be right", file)
+                cause = "their clock cannot be right" if file.row.captured_at else "they are unreadable"
+                self.count(f"file(s) are left out because {cause}", file)
             elif (file.period and file.period.deployment.id in covered) or (
                 undeployed_too and not self.is_deployed(file.camera.id)
             ):
                 if file.row.time_is_guess and file.row.shift is None:
                     self.count("file(s) have a time that is only a guess", file)
+                if file.period and not file.period.is_working(file.row.taken_at):
+                    self.count(f"file(s) fall in a downtime, and are {'left out' if only_working else 'kept'}", file)
+                    if only_working:
+                        continue
                 yield file
             else:
                 self.count("file(s) are left out because they fall outside the deployments", file)

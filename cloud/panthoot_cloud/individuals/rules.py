@@ -42,7 +42,7 @@ def _require_distinct_names(session: Session, changed: Sequence[Individual]) -> 
     if named := [individual.name for individual in changed if not individual.retired]:
         uses = Counter(map(names.key, session.scalars(select(Individual.name).where(~Individual.retired))))
         if twice := next((name for name in named if uses[names.key(name)] > 1), None):
-            raise RefusedError(f"There is already an individual named {twice}. Merge the two, or choose another name.")
+            raise RefusedError(f"There is already an individual named {twice}. Choose that one, or another name.")
 
 
 def _require_one_face_a_frame(session: Session, changed: Sequence[Face]) -> None:

@@ -50,7 +50,9 @@ class Store:
         if settings.database:
             return cls(make_url(settings.database.get_secret_value()).set(drivername="postgresql+psycopg"))
         if not create and not (settings.data / DATABASE_FILE).exists():
-            raise PanthootError(f"There is no HQ in {settings.data}. Give --data, or start one with `panthoot up`.")
+            raise PanthootError(
+                f"There is no HQ in {settings.data}. Give --data, or run `panthoot up` or `panthoot hq serve`."
+            )
         return cls(URL.create("sqlite", database=str(settings.private_data() / DATABASE_FILE)))
 
     def __enter__(self) -> Self:

@@ -37,6 +37,9 @@ class Period:
             since = max(since, up)
         return [(start, end) for start, end in (*spans, (since, self.end)) if start < end]
 
+    def is_working(self, moment: datetime) -> bool:
+        return any(start <= moment < end for start, end in self.working)
+
     @property
     def _downtimes(self) -> list[Span]:
         return [(datetime.fromisoformat(down), datetime.fromisoformat(up)) for down, up in self.deployment.downtimes]
@@ -59,9 +62,8 @@ def span_of(first: date | None, last: date | None) -> Span:
     """Both days are included."""
     if first and last and last < first:
         raise RefusedError(f"The last day, {last}, is before the first, {first}.")
-    return datetime.combine(first or date.min, time.min), datetime.combine(
-        last + DAY, time.min
-    ) if last else datetime.max
+    end = datetime.combine(last + DAY, time.min) if last else datetime.max
+    return datetime.combine(first or date.min, time.min), end
 
 
 def days_worked(spans: Iterable[Span], within: Span = ALWAYS) -> float:

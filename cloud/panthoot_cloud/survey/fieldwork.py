@@ -11,11 +11,13 @@ from panthoot_cloud.changes import changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.names import counted
 from panthoot_cloud.store import Store
-from panthoot_cloud.store.tables import Action, Correction, Deployment, Spot
+from panthoot_cloud.store.tables import Action, Camera, Correction, Deployment, Spot
 from panthoot_cloud.survey.cameras import Cameras
 from panthoot_cloud.survey.cells import DateOrder, Dates
-from panthoot_cloud.survey.sheets import Corrections, deployment_from
+from panthoot_cloud.survey.sheets import Corrections, deployment_from, keep_unsaid
 from panthoot_core.tables import Row
+
+NAMED_AT_MOST = 20
 
 
 class Fieldwork:
@@ -30,7 +32,7 @@ class Fieldwork:
             order,
         )
         with changing(self._store, self._actor) as change:
-            cameras, session = Cameras(change.session), change.session
+            cameras, session, used = Cameras(change.session), change.session, set()
             standing = {
                 (each.camera_id, each.start): each
                 for each in session.scalars(select(Deployment).where(~Deployment.retired))
@@ -41,11 +43,16 @@ class Fieldwork:
             for where, cells in rows:
                 with _at(where):
                     new = deployment_from(cells, dates, cameras)
-                new.place = places.setdefault(names.key(new.place), new.place)
                 if old := standing.pop((new.camera_id, new.start), None):
                     change.set(old, retired=True)
-                change.add(new)
-            return change.commit("deploy", f"saved {counted(len(rows), 'deployment')}")
+                    if replacing is None:
+                        keep_unsaid(old, new, cells)
+                new.place = places.setdefault(names.key(new.place), new.place)
+                used.add(change.add(new).camera_id)
+            unheard = select(Camera.name).where(Camera.id.in_(used), Camera.heard_at.is_(None)).order_by(Camera.name)
+            doubts = ", ".join(session.scalars(unheard.limit(NAMED_AT_MOST)))
+            summary = f"saved {counted(len(rows), 'deployment')}"
+            return change.commit("deploy", f"{summary}; no file has come yet from {doubts}" if doubts else summary)
 
     def remove_deployment(self, deployment: int) -> Action:
         with changing(self._store, self._actor) as change:
@@ -59,8 +66,8 @@ class Fieldwork:
             for where, cells in rows:
                 with _at(where):
                     made.append(change.add(reader.read(cells)))
-            action = change.commit("reclock", made[0].effect if len(made) == 1 else f"{len(made)} corrections")
-            action.summary = f"corrected {counted(change.files_moved, 'file')}: {action.summary}"
+            action = change.commit("reclock", f": {made[0].effect}" if len(made) == 1 else f" by {len(made)} rules")
+            action.summary = f"corrected {counted(change.files_moved, 'file')}{action.summary}"
             return action
 
     def remove_correction(self, correction: int) -> Action:

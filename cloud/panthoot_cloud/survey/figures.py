@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -19,8 +20,10 @@ TOGETHER = np.timedelta64(15, "m")
 class Rate(BaseModel):
     name: str
     detections: int
+    in_effort: int
+    """Those within working time."""
     per_100_days: float | None
-    """Of those within working time. None without any effort."""
+    """Of those. None without any effort."""
 
 
 class Place(Rate):
@@ -36,7 +39,7 @@ class Survey(BaseModel):
     detections: int
     positions_are_exact: bool
     places: list[Place]
-    """Then each camera that has detections outside any deployment."""
+    """Then each camera that has detections outside its working time."""
     species: list[Rate]
     hours: list[int]
     """Detections in each hour of the local day, but for those whose time is a guess."""
@@ -75,7 +78,7 @@ def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> S
         for each in (in_span, in_span & (found.period >= 0))
     )
     species = [
-        Rate(name=records.labels[each], detections=counts[each], per_100_days=_rate(counted[each], days))
+        Rate(name=records.labels[each], detections=counts[each], **_rate(counted[each], days))
         for each in np.argsort(-counts, kind="stable")
         if counts[each]
     ]
@@ -144,15 +147,15 @@ def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterato
         count = int(counts[numbers].sum())
         position: Position | None = next(filter(None, (position_of(period.deployment) for period in periods)), None)
         shown = (position if exact else position.rounded())._asdict() if position else {}
-        yield Place(name=name, detections=count, per_100_days=_rate(count, days), days=round(days, 2), **shown)
+        yield Place(name=name, detections=count, days=round(days, 2), **_rate(count, days), **shown)
     outside = np.bincount(found.camera[chosen & (found.period < 0)])
     for camera in np.flatnonzero(outside).tolist():
-        yield Place(name=records.cameras[camera], detections=outside[camera], per_100_days=None, days=0)
+        yield Place(name=records.cameras[camera], detections=outside[camera], days=0, **_rate(0, 0))
 
 
 def _within(times: Times, span: Span) -> Flags:
     return (times >= np.datetime64(span[0], "s")) & (times < np.datetime64(span[1], "s"))
 
 
-def _rate(detections: int, days: float) -> float | None:
-    return round(100 * float(detections) / days, 2) if days else None
+def _rate(detections: int, days: float) -> dict[str, Any]:
+    return {"in_effort": detections, "per_100_days": round(100 * float(detections) / days, 2) if days else None}

@@ -94,6 +94,14 @@ def deployment_from(cells: Mapping[str, str], dates: Dates, cameras: Cameras) ->
     )
 
 
+def keep_unsaid(old: Deployment, new: Deployment, cells: Mapping[str, str]) -> None:
+    """What the table has no column for stays as it was. An empty cell clears it."""
+    columns = {name: name for name in ("place", "latitude", "longitude", "end", "utc_offset")}
+    for field, column in (columns | {"downtimes": DOWNTIMES[0][0]}).items():
+        if column not in cells and (field == "place" or getattr(new, field) in (None, [])):
+            setattr(new, field, getattr(old, field))
+
+
 class Corrections:
     """Reads the rows of one table."""
 

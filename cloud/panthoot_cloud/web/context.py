@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.accounts import Accounts, Person
@@ -26,6 +26,7 @@ NEWEST = 2**31 - 1
 Id = Annotated[int, Field(ge=0, le=NEWEST)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Words = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
+LabelName = Annotated[Words, AfterValidator(lambda label: " ".join(label.lower().split()))]
 
 
 class Hq:

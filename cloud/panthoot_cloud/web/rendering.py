@@ -2,7 +2,7 @@
 
 import hashlib
 from base64 import b64encode
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -19,6 +19,15 @@ _STYLE = (_STATIC / "style.css").read_text(encoding="utf-8")
 
 STYLE_HASH = f"sha256-{b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()}"
 """The sign-in page holds the style itself, since no file is served before signing in."""
+
+
+def _minute(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%d %H:%M}" if at else ""
+
+
+def _until(end: datetime | None) -> str:
+    """An end at midnight is shown as it is typed: as the last day."""
+    return f"{end - timedelta(days=1):%Y-%m-%d}" if end and end.time() == time.min else _minute(end)
 
 
 def _ago(at: datetime | None) -> str:
@@ -39,7 +48,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= {"ago": _ago, "counted": counted, "minute": lambda at: f"{at:%Y-%m-%d %H:%M}" if at else ""}
+templates.filters |= {"ago": _ago, "counted": counted, "minute": _minute, "until": _until}
 templates.globals |= {
     "charts": charts,
     "style": _STYLE,

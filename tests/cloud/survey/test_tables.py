@@ -107,3 +107,15 @@ def test_any_cell_is_read_or_refused(cell):
             assert read(cell) == read(cell)
         except PanthootError as error:
             assert repr(cell) in str(error)  # noqa: PT017
+
+
+def test_a_later_table_keeps_what_it_has_no_column_for_and_clears_what_it_leaves_empty(load):
+    (first,) = load(CLEAN)
+    (longer,) = load("camera,start,end\nridge,2026-03-02,2026-06-30\n")
+    assert longer == (*first[:5], datetime(2026, 7, 1), first[6])
+    assert load("camera,start,end\nridge,2026-03-02,\n")[0][5] is None
+
+
+def test_a_camera_that_has_sent_nothing_is_named_since_it_may_be_misspelt(store, load):
+    rows = deployment_rows("t.csv", b"camera,start\nridge,2026-03-02\nrigde,2026-03-02\n")
+    assert Fieldwork(store, "ada").deploy(rows).summary == "saved 2 deployments; no file has come yet from rigde"

@@ -41,7 +41,7 @@ def test_a_refusal_gives_its_cause(admin):
     [
         ("", [4, 3, 2, 1]),
         ("station=south&camera=&label=", [4]),
-        ("camera=1&label=deer", [1]),
+        ("camera=1&label=Deer", [1]),
         ("individual=1", [3, 2]),
         ("start=2026-01-02&end=2026-01-04", [1, 2, 3]),
         ("start=2026-01-02&end=2026-01-04&before=2", [3]),
@@ -96,7 +96,7 @@ def test_the_survey_and_a_profile_equal_a_case_worked_out_by_hand(hq, admin):
 
     survey = admin.get("/api/v1/survey").json()
     assert (survey["days"], survey["untimed"], survey["guessed"]) == (8, 1, 1)
-    assert [tuple(each.values()) for each in survey["species"]] == [("deer", 4, 25.0), ("chimpanzee", 2, 12.5)]
+    assert [tuple(each.values()) for each in survey["species"]] == [("deer", 4, 2, 25.0), ("chimpanzee", 2, 1, 12.5)]
     assert [(each["name"], each["detections"]) for each in survey["places"]] == [("ridge", 3), ("ridge (north)", 3)]
     assert {hour: count for hour, count in enumerate(survey["hours"]) if count} == {6: 3, 7: 1, 9: 1}
     assert survey["discovered"] == ["2026-01-02"] * 2

@@ -15,20 +15,32 @@ from panthoot_cloud.survey.cells import DateOrder
 from panthoot_cloud.survey.deployments import span_of
 from panthoot_cloud.survey.fieldwork import Fieldwork
 from panthoot_cloud.survey.positions import position_of
-from panthoot_cloud.web.context import NEWEST, Admin, Anyone, Filled, Id, Limit, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.context import (
+    NEWEST,
+    Admin,
+    Anyone,
+    Filled,
+    Id,
+    LabelName,
+    Limit,
+    Reading,
+    Reviewer,
+    ThisHq,
+    Words,
+)
 from panthoot_cloud.web.views import ActionView
-from panthoot_core.tables import Row
+from panthoot_core.tables import Cells, Row
 
 router = APIRouter(tags=["survey"])
 
 MAX_TABLE_BYTES = 20_000_000
 
-Cells = Annotated[dict[Words, Words | float | None], Body(description="One row of the table, by its columns' names.")]
+Fields = Annotated[dict[Words, Words | float | None], Body(description="One row of the table, by its columns' names.")]
 Order = Annotated[DateOrder | None, Form(description="Needed only if the table's dates could be read both ways.")]
 
 
 class Scope(Filled):
-    label: Words | None = None
+    label: LabelName | None = None
     start: Day | None = None
     end: Day | None = None
 
@@ -94,7 +106,7 @@ def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
 
 
 @router.post("/deployments", response_model=ActionView)
-def add_deployment(hq: ThisHq, admin: Admin, cells: Cells) -> Action:
+def add_deployment(hq: ThisHq, admin: Admin, cells: Fields) -> Action:
     return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)])
 
 
@@ -104,7 +116,7 @@ def import_deployments(hq: ThisHq, admin: Admin, table: UploadFile, dates: Order
 
 
 @router.put("/deployments/{deployment}", response_model=ActionView)
-def replace_deployment(hq: ThisHq, admin: Admin, deployment: Id, cells: Cells) -> Action:
+def replace_deployment(hq: ThisHq, admin: Admin, deployment: Id, cells: Fields) -> Action:
     """The one that takes its place has a new id."""
     return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)], replacing=deployment)
 
@@ -121,7 +133,7 @@ def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) 
 
 
 @router.post("/corrections", response_model=ActionView)
-def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Cells) -> Action:
+def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields) -> Action:
     return Fieldwork(hq.store, reviewer.name).correct([_row(cells, sheets.CORRECTION_COLUMNS)])
 
 
@@ -158,7 +170,7 @@ def hold_spot(hq: ThisHq, reviewer: Reviewer, spot: Id, held: Annotated[bool, Bo
     return Fieldwork(hq.store, reviewer.name).hold(spot, held=held)
 
 
-def _row(cells: Cells, columns: Collection[str]) -> Row:
+def _row(cells: Fields, columns: Collection[str]) -> Row:
     if unknown := cells.keys() - set(columns):
         raise HTTPException(422, f"There is no field {min(unknown)!r}. There are: {', '.join(columns)}.")
     given = {
@@ -166,7 +178,7 @@ def _row(cells: Cells, columns: Collection[str]) -> Row:
         for name, cell in cells.items()
         if cell is not None
     }
-    return "", dict.fromkeys(columns, "") | given
+    return "", Cells(given)
 
 
 def _uploaded(table: UploadFile) -> tuple[str, bytes]:

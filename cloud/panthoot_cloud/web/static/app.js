@@ -84,7 +84,7 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("keydown", (event) => {
   const typing = event.target.closest("input:not([type=checkbox]), select, textarea");
   if (event.key === "Escape") return typing ? typing.blur() : toast.replaceChildren();
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
   if (event.target.closest(".tick") && event.key.startsWith("Arrow")) return step(event);
   const target = document.querySelector(`[data-key~="${CSS.escape(event.key.toLowerCase())}"]`);
   if (!target || event.repeat || busy) return;
