@@ -14,7 +14,7 @@ from panthoot_cloud.store.tables import Face, Sighting
 from panthoot_core.pictures import to_jpeg
 
 BYTES_BETWEEN_DROPS = 40_000
-"""About a minute of the slow link."""
+"""About 100 s of the slow link."""
 
 
 def fill(ledger, folder, numbers):
