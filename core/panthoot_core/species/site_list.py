@@ -16,6 +16,7 @@ from panthoot_core.species.taxonomy import (
     RANKS,
     Lineage,
     Taxon,
+    as_label,
     group,
     holds,
     lineage_of,
@@ -86,7 +87,7 @@ def read_taxa(table: Path) -> tuple[Taxon, ...]:
 
 def _taxa_in(table: Path) -> Iterator[tuple[str, Taxon]]:
     for where, (name, *ranks) in table_rows(table, ("name", *RANKS)):
-        name, lineage = " ".join(name.lower().split()), lineage_of(ranks)
+        name, lineage = as_label(name), lineage_of(ranks)
         if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
             raise PanthootError(f"{where}: a name needs 1 to {MAX_NAME_LENGTH} printable characters.")
         if not lineage or any(ranks[len(lineage) :]):

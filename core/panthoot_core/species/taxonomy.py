@@ -1,5 +1,6 @@
 """Labels, and how they lie under one another."""
 
+import unicodedata
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
@@ -79,9 +80,14 @@ def holds(group: Lineage, member: Lineage) -> bool:
     return member[: len(group)] == group
 
 
+def as_label(typed: str) -> str:
+    """One spelling, whatever its case, spacing or way of composing accents."""
+    return " ".join(unicodedata.normalize("NFC", typed).lower().split())
+
+
 def lineage_of(ranks: list[str]) -> Lineage:
     """From cells as people and SpeciesNet write them. Its releases differ on one order's name."""
-    cells = [" ".join(cell.lower().split()).replace("cetartiodactyla", "artiodactyla") for cell in ranks]
+    cells = [as_label(cell).replace("cetartiodactyla", "artiodactyla") for cell in ranks]
     return tuple(cells[: [*cells, ""].index("")])
 
 

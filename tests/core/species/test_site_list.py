@@ -21,11 +21,11 @@ def test_the_shipped_lists_agree_with_each_other():
 def test_a_list_as_a_spreadsheet_saves_it(tmp_path):
     text = "Our site;;\r\n\r\nSpecies;Name;Class;Order;Family;Genus;Notes\r\n"
     text += "Pan troglodytes; Western  Chimp;Mammalia;Primates;Hominidae;Pan;seen\r\n"
-    text += ";duiker;Mammalia;Cetartiodactyla;Bovidae\r\n"
+    text += ";Ce\u0301phalophe;Mammalia;Cetartiodactyla;Bovidae\r\n"
     (path := tmp_path / "site.csv").write_text(text, encoding="utf-8-sig")
     chimp, duiker = (site := SiteList.named(str(path))).taxa
     assert (chimp, ape_species(chimp)) == (Taxon("western chimp", taxon("chimpanzee").lineage), "chimpanzee")
-    assert duiker.lineage == ("mammalia", "artiodactyla", "bovidae")
+    assert duiker == Taxon("céphalophe", ("mammalia", "artiodactyla", "bovidae"))
     assert [site.allows(taxon(name).lineage) for name in ("impala", "gorilla", "ostrich")] == [True, False, False]
 
 

@@ -18,7 +18,7 @@ from panthoot_cloud.survey.records import UNJUDGED, labels_in_use
 from panthoot_cloud.web.api.faces import TheCatalogue
 from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq, Words
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
-from panthoot_core.species.taxonomy import BLANK, VEHICLE, Lineage, Taxon, lineage_of
+from panthoot_core.species.taxonomy import BLANK, VEHICLE, Lineage, Taxon, as_label, lineage_of
 
 router = APIRouter(prefix="/species", tags=["species"])
 
@@ -80,16 +80,12 @@ def correct(
     lineage: Annotated[Lineage | None, Body()] = None,
 ) -> Action:
     """Give `lineage` only for a label that is neither in HQ's species list nor on any sighting."""
-    taxon = (
-        Taxon(" ".join(label.lower().split()), lineage_of(list(lineage)))
-        if lineage
-        else known_taxon(session, hq, label)
-    )
+    taxon = Taxon(as_label(label), lineage_of(list(lineage))) if lineage else known_taxon(session, hq, label)
     return catalogue.correct(sightings, taxon)
 
 
 def known_taxon(session: Session, hq: Hq, label: str) -> Taxon:
-    name = " ".join(label.lower().split())
+    name = as_label(label)
     if (lineage := _known(session, hq).get(name)) is None:
         raise HTTPException(
             422, f"HQ knows no animal called {name!r}. Add it to the species list, or give its lineage."
