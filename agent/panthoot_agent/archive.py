@@ -1,7 +1,6 @@
 """Moving files out of the inbox once HQ has their reports. It is the only thing that ever touches a user's media."""
 
 import logging
-import secrets
 import shutil
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from panthoot_agent.intake import content_hash
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.scanner import Signature
-from panthoot_core.durable import move_into_place
+from panthoot_core.durable import replacing
 from panthoot_core.errors import PanthootError
 from panthoot_core.media.files import printable
 
@@ -69,12 +68,8 @@ class Archive:
 
 def _copy(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = target.with_name(f".{secrets.token_hex(8)}")
-    try:
+    with replacing(target) as unfinished:
         shutil.copy2(path, unfinished)
-        move_into_place(unfinished, target)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _holds(path: Path, media: str) -> bool:

@@ -15,6 +15,7 @@ from panthoot.common import (
     load_models,
     load_settings,
     new_table,
+    open_store,
     print_json,
     print_table,
     say,
@@ -55,10 +56,9 @@ def mine(
         harvests = harvest_archive(archive, out / "found", seconds, settings, load_models(settings), ray)
         summary = write_corpus(out, printable(archive.resolve().name), harvests, keep)
     else:
-        from panthoot_cloud.store import Store
         from panthoot_training.mining.harvest import held_at_hq
 
-        with Store.open(settings, create=False) as store:
+        with open_store(settings) as store:
             summary = write_corpus(out, "HQ", list(held_at_hq(store)), keep)
 
     if as_json:

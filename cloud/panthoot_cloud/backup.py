@@ -12,7 +12,7 @@ from panthoot_cloud.access import ACCESS_FOLDER
 from panthoot_cloud.rollouts import PUBLISHED_FOLDER
 from panthoot_cloud.store import DATABASE_FILE, Store, state_of, tables
 from panthoot_cloud.store.tables import Credential, Token, User
-from panthoot_core.durable import move_into_place
+from panthoot_core.durable import move_into_place, replacing
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
 
@@ -89,5 +89,5 @@ def _sqlite(folder: Path) -> Store:
 
 def _copy_if_absent(source: str, target: str) -> None:
     if not Path(target).exists():
-        shutil.copy2(source, unfinished := f"{target}.part")
-        move_into_place(Path(unfinished), Path(target))
+        with replacing(Path(target)) as unfinished:
+            shutil.copy2(source, unfinished)

@@ -2,14 +2,23 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
-    unfinished = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
+    with replacing(path) as unfinished:
         unfinished.touch(0o600 if private else 0o666)
         unfinished.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a hidden file to write, which takes the place of `path` unless writing fails."""
+    unfinished = path.with_name(f".{secrets.token_hex(8)}")
+    try:
+        yield unfinished
         move_into_place(unfinished, path)
     finally:
         unfinished.unlink(missing_ok=True)

@@ -21,6 +21,8 @@ def _has_direction(vector: bytes) -> bytes:
 
 Name = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
 Text = Annotated[str, Field(max_length=20_000), AfterValidator(_storable)]
+Words = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
+"""A short text that is refused, not mended, if it holds NUL."""
 MediaId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 BundleId = MediaId
 Count = Annotated[int, Field(ge=0, lt=2**31)]

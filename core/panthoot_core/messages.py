@@ -2,13 +2,13 @@
 
 import hashlib
 import zlib
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
 import msgpack
 from pydantic import Field, ValidationError
 
 from panthoot_core.errors import PanthootError, summarise
-from panthoot_core.fields import BundleId, Bytes, Count, Jpeg, MediaId, Name, Part, Text, packed, unpacked
+from panthoot_core.fields import BundleId, Bytes, Count, Jpeg, MediaId, Name, Part, Text, Words, packed, unpacked
 from panthoot_core.findings import Findings, Observation
 
 MAX_MESSAGE_BYTES = 1_900_000
@@ -126,7 +126,7 @@ class Assignment(Message, frozen=True):
 class Gauges(Part, frozen=True):
     """A station's figures, which change all the time."""
 
-    backlog: dict[Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")], Count] = Field({}, max_length=200)
+    backlog: dict[Words, Count] = Field({}, max_length=200)
     """By camera, the files that wait for analysis."""
     outbox: Count = 0
     ignored: Count = 0

@@ -5,7 +5,7 @@ import mimetypes
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from panthoot_cloud.exports.source import UNREVIEWED, File, Seen, Source, csv_table, scientific_name
@@ -57,7 +57,7 @@ def write(source: Source, folder: Path) -> None:
                 individuals |= seen.named.keys()
                 if seen.unreviewed:
                     source.count(UNREVIEWED, file)
-            if file.row.time_is_guess and file.row.shift is None:
+            if file.time_is_guess:
                 doubtful.add(deployment.id)
     with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
         for period in source.periods:
@@ -89,7 +89,7 @@ def _deployment(source: Source, period: Period) -> Fields:
 
 
 def _media(file: File, deployment: Deployment) -> Fields:
-    path = PurePosixPath(file.row.station, file.row.path.lstrip("/"))
+    path = file.path
     kind = mimetypes.types_map.get(path.suffix.lower(), "")
     family = "video/*" if file.row.duration else "image/*"
     return {
@@ -210,9 +210,9 @@ def _package(source: Source, taxa: set[Taxon]) -> Fields:
 
 
 def _position(source: Source, deployment: Deployment) -> Position:
-    position = position_of(deployment)
+    position = position_of(deployment, exact=source.options.exact)
     assert position
-    return position if source.options.exact else position.rounded()
+    return position
 
 
 def _deployment_id(deployment: Deployment) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from datetime import datetime, timedelta
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from panthoot_cloud.exports.options import Since
 from panthoot_cloud.exports.source import UNREVIEWED, File, Source, csv_table
@@ -53,7 +53,7 @@ def write(source: Source, path: Path) -> None:
 
 
 def _when_and_where(file: File, gap: timedelta) -> dict[str, object]:
-    at, path = file.row.taken_at, PurePosixPath(file.row.station, file.row.path.lstrip("/"))
+    at, path = file.row.taken_at, file.path
     return {
         "DateTimeOriginal": f"{at:%Y-%m-%d %H:%M:%S}",
         "Date": f"{at:%Y-%m-%d}",

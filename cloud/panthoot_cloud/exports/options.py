@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from panthoot_cloud.survey.deployments import Span, span_of
+from panthoot_core.fields import Words
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
-Words = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
 
 Identities = Literal["confirmed", "automatic"]
 Unreviewed = Literal["stop", "leave-out"]

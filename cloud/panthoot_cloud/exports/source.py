@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
@@ -71,6 +71,14 @@ class File:
     sightings: list[Seen]
     """Without those that are held back or blank."""
 
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.row.station, self.row.path.lstrip("/"))
+
+    @property
+    def time_is_guess(self) -> bool:
+        return bool(self.row.time_is_guess) and self.row.shift is None
+
 
 class Source:
     def __init__(self, session: Session, options: Options, actor: str) -> None:
@@ -104,7 +112,9 @@ class Source:
         used = self._session.scalars(
             select(Media.camera_id).where(self._chosen, Media.taken_at.is_not(None)).distinct()
         )
-        lacks = [f"camera {self.cameras[each].title} has no deployment" for each in used if not self.is_deployed(each)]
+        lacks = [
+            f"camera {self.cameras[each].title} has no deployment" for each in used if not self._calendar.covers(each)
+        ]
         for period in list(self.periods):
             deployment = period.deployment
             if missing := [_FIELDS[field] for field in fields if getattr(deployment, field) is None]:
@@ -121,9 +131,6 @@ class Source:
             raise RefusedError("No deployment falls in this period. Add them under Deployments, or choose other dates.")
         self.remarks += [f"Left out, as asked: {_listed(lacks, '; ')}."] if lacks else []
 
-    def is_deployed(self, camera: int) -> bool:
-        return self._calendar.covers(camera)
-
     def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[File]:
         """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
         covered = {period.deployment.id for period in self.periods}
@@ -132,9 +139,9 @@ class Source:
                 cause = "their clock cannot be right" if file.row.captured_at else "they are unreadable"
                 self.count(f"file(s) are left out because {cause}", file)
             elif (file.period and file.period.deployment.id in covered) or (
-                undeployed_too and not self.is_deployed(file.camera.id)
+                undeployed_too and not self._calendar.covers(file.camera.id)
             ):
-                if file.row.time_is_guess and file.row.shift is None:
+                if file.time_is_guess:
                     self.count("file(s) have a time that is only a guess", file)
                 if file.period and not file.period.is_working(file.row.taken_at):
                     self.count(f"file(s) fall in a downtime, and are {'left out' if only_working else 'kept'}", file)

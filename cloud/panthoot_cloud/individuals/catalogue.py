@@ -9,7 +9,7 @@ from panthoot_cloud.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
-from panthoot_cloud.names import clean, counted
+from panthoot_cloud.names import clean, counted, key
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
@@ -27,13 +27,11 @@ class Catalogue:
     def enrol(self, portraits: Sequence[tuple[str, Portrait]], species: str) -> Action:
         """Add named photos to the gallery, with any individuals that are new. A photo counts once."""
         with changing(self._store, self._actor) as change:
-            known = {
-                i.name.casefold(): i for i in change.session.scalars(select(Individual).where(~Individual.retired))
-            }
+            known = {key(i.name): i for i in change.session.scalars(select(Individual).where(~Individual.retired))}
             added = 0
             for name, portrait in portraits:
-                key = clean(name).casefold()
-                individual = known[key] = known.get(key) or _new_individual(change, name, species)
+                same = key(clean(name))
+                individual = known[same] = known.get(same) or _new_individual(change, name, species)
                 if individual.species != species:
                     raise RefusedError(f"{individual.name} is in the catalogue as {individual.species}, not {species}.")
                 face = _face_of(change, portrait, species)
@@ -73,8 +71,8 @@ class Catalogue:
         with changing(self._store, self._actor) as change:
             chosen = _faces(change, faces)
             if name is None:
-                taken = {each.casefold() for each in change.session.scalars(select(Individual.name))}
-                name = next(each for number in count(1) if (each := f"New {number}").casefold() not in taken)
+                taken = {key(each) for each in change.session.scalars(select(Individual.name))}
+                name = next(each for number in count(1) if key(each := f"New {number}") not in taken)
             labels = {species} if species else {face.species for face in chosen} & APE_TAXA.keys()
             if len(labels) != 1:
                 raise RefusedError("The labels of these faces do not settle their species. Give it too.")

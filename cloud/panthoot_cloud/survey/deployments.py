@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from itertools import pairwise
 
 from sqlalchemy import func, select
@@ -29,7 +30,7 @@ class Period:
     end: datetime
     """A deployment with no end counts up to its camera's latest file: nothing shows that it worked after that."""
 
-    @property
+    @cached_property
     def working(self) -> list[Span]:
         spans, since = [], self.deployment.start
         for down, up in sorted(self._downtimes):

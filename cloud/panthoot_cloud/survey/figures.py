@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.survey.deployments import Span, days_worked
-from panthoot_cloud.survey.positions import Position, position_of
+from panthoot_cloud.survey.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
 
 TOGETHER = np.timedelta64(15, "m")
@@ -145,8 +145,8 @@ def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterato
         periods = [records.periods[number] for number in numbers]
         days = days_worked((each for period in periods for each in period.working), span)
         count = int(counts[numbers].sum())
-        position: Position | None = next(filter(None, (position_of(period.deployment) for period in periods)), None)
-        shown = (position if exact else position.rounded())._asdict() if position else {}
+        positions = (position_of(period.deployment, exact=exact) for period in periods)
+        shown = next((position._asdict() for position in positions if position), {})
         yield Place(name=name, detections=count, days=round(days, 2), **_rate(count, days), **shown)
     outside = np.bincount(found.camera[chosen & (found.period < 0)])
     for camera in np.flatnonzero(outside).tolist():

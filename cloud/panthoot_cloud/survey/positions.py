@@ -24,10 +24,11 @@ class Position(NamedTuple):
         return type(self)(*(round(round(degrees / ROUNDED_DEGREES) * ROUNDED_DEGREES, 6) + 0.0 for degrees in self))
 
 
-def position_of(deployment: Deployment) -> Position | None:
+def position_of(deployment: Deployment, *, exact: bool = True) -> Position | None:
     if deployment.longitude is None or deployment.latitude is None:
         return None
-    return Position(deployment.longitude, deployment.latitude)
+    position = Position(deployment.longitude, deployment.latitude)
+    return position if exact else position.rounded()
 
 
 def metres_between(one: Position, other: Position) -> float:

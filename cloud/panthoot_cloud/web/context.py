@@ -16,6 +16,7 @@ from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Role
 from panthoot_cloud.survey.records import read_records, unjudged_labels
+from panthoot_core.fields import Words
 from panthoot_core.models import Models
 from panthoot_core.settings import Settings
 from panthoot_core.species.taxonomy import as_label
@@ -26,7 +27,6 @@ NEWEST = 2**31 - 1
 
 Id = Annotated[int, Field(ge=0, le=NEWEST)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-Words = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
 LabelName = Annotated[Words, AfterValidator(as_label)]
 
 

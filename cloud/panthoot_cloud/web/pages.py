@@ -13,10 +13,11 @@ from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
 from panthoot_cloud.store.tables import AgeClass, Camera, Sex
 from panthoot_cloud.survey.records import labels_in_use
 from panthoot_cloud.web.api import accounts, alerts, faces, individuals, log, sightings, species, stations, survey
-from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import render, templates
 from panthoot_cloud.web.stream import digest
 from panthoot_cloud.web.views import Viewer
+from panthoot_core.fields import Words
 from panthoot_core.species.taxonomy import APE_TAXA
 
 router = APIRouter()
@@ -53,7 +54,7 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
 def one_sighting(request: Request, session: Reading, hq: ThisHq, person: Anyone, sighting: Id) -> Response:
     found = sightings.read_sighting(session, hq, person, sighting)
     return render(
-        request, "sighting", sighting=found, labels=species.list_labels(session, hq), cameras=_cameras(session)
+        request, "sighting", sighting=found, labels=species.known_taxa(session, hq), cameras=_cameras(session)
     )
 
 
@@ -192,7 +193,7 @@ def alert_list(request: Request, session: Reading, hq: ThisHq, before: Id = NEWE
         rows=ROWS_SHOWN,
         watches=alerts.list_watches(session),
         destinations=hq.destinations,
-        labels=species.list_labels(session, hq),
+        labels=species.known_taxa(session, hq),
         individuals=Viewer(session).known.values(),
     )
 

@@ -8,9 +8,10 @@ from sqlalchemy import select
 
 from panthoot_cloud.errors import ForbiddenError
 from panthoot_cloud.store.tables import Role, Token, User
-from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq, Words
+from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq
 from panthoot_cloud.web.sign_in import address_of, with_session
 from panthoot_cloud.web.views import Done
+from panthoot_core.fields import Words
 
 router = APIRouter(tags=["accounts"])
 

@@ -10,8 +10,9 @@ from panthoot_cloud.alerts.digests import write_alert
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.store.tables import Alert, Sighting, Watch
 from panthoot_cloud.web.api.species import known_taxon
-from panthoot_cloud.web.context import NEWEST, Admin, Filled, Id, Limit, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.context import NEWEST, Admin, Filled, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import Done, Viewer
+from panthoot_core.fields import Words
 from panthoot_core.settings import HQ_ACCOUNT
 
 router = APIRouter(tags=["alerts"])

@@ -20,8 +20,9 @@ from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, Face, Match
 from panthoot_cloud.web.api.sightings import picture
-from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq, Words
+from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, CandidateView, FaceView, Viewer
+from panthoot_core.fields import Words
 from panthoot_core.models import Models
 
 router = APIRouter(tags=["faces"])

@@ -14,9 +14,10 @@ from panthoot_cloud.exports.options import Day
 from panthoot_cloud.originals import request_original
 from panthoot_cloud.store.tables import Action, Camera, Face, Match, Media, Original, Sighting, now
 from panthoot_cloud.survey.deployments import span_of
-from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, ThisHq, Words, require
+from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, ThisHq, require
 from panthoot_cloud.web.player import original_of, playable
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
+from panthoot_core.fields import Words
 from panthoot_core.pictures import blur, from_jpeg, to_jpeg
 
 router = APIRouter(tags=["sightings"])

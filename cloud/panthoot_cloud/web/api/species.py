@@ -16,8 +16,9 @@ from panthoot_cloud.species.review import similarity_order, suggestions
 from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_cloud.survey.records import UNJUDGED, labels_in_use
 from panthoot_cloud.web.api.faces import TheCatalogue
-from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq, Words
+from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
+from panthoot_core.fields import Words
 from panthoot_core.species.taxonomy import BLANK, VEHICLE, Lineage, Taxon, as_label, lineage_of
 
 router = APIRouter(prefix="/species", tags=["species"])
@@ -46,10 +47,7 @@ class Label(BaseModel):
 def list_labels(session: Reading, hq: ThisHq) -> list[Label]:
     """Those of HQ's species list and those in use, with how many sightings of each no person has judged."""
     unjudged = hq.unjudged.get()
-    return [
-        Label(name=name, lineage=lineage, unjudged=unjudged[name])
-        for name, lineage in sorted(_known(session, hq).items())
-    ]
+    return [Label(name=name, lineage=lineage, unjudged=unjudged[name]) for name, lineage in known_taxa(session, hq)]
 
 
 @router.get("/review")
@@ -91,6 +89,10 @@ def known_taxon(session: Session, hq: Hq, label: str) -> Taxon:
             422, f"HQ knows no animal called {name!r}. Add it to the species list, or give its lineage."
         )
     return Taxon(name, lineage)
+
+
+def known_taxa(session: Session, hq: Hq) -> list[Taxon]:
+    return [Taxon(*each) for each in sorted(_known(session, hq).items())]
 
 
 def _known(session: Session, hq: Hq) -> dict[str, Lineage]:

@@ -26,9 +26,9 @@ from panthoot_cloud.web.context import (
     Reading,
     Reviewer,
     ThisHq,
-    Words,
 )
 from panthoot_cloud.web.views import ActionView
+from panthoot_core.fields import Words
 from panthoot_core.tables import Cells, Row
 
 router = APIRouter(tags=["survey"])
@@ -92,11 +92,11 @@ def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
     for each in session.scalars(
         select(Deployment).where(~Deployment.retired).order_by(Deployment.place, Deployment.start)
     ):
-        position = position_of(each)
+        position = position_of(each, exact=person.may("admin"))
         views.append(
             DeploymentView(
                 **{name: getattr(each, name) for name in ("id", "place", "start", "end", "downtimes")},
-                **((position if person.may("admin") else position.rounded())._asdict() if position else {}),
+                **(position._asdict() if position else {}),
                 station=each.camera.station,
                 camera=each.camera.name,
                 utc_offset=each.utc_offset and each.utc_offset / 60,
