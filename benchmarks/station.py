@@ -1,6 +1,6 @@
 """What a station costs, through the commands that users run: start, photos, empty clips, memory, idling and bytes.
 
-    python benchmarks/station.py DATA --work DIR [--only start photos empty memory idle wire]
+    python benchmarks/station.py DATA --work DIR [--only memory start photos empty idle wire]
 
 DATA is the folder of test data. It reads /proc, so it needs Linux.
 """
@@ -141,7 +141,8 @@ def wire(data: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, photos, empty, memory, idle, wire)}
+    # Memory comes first: Linux starts a child's peak at its parent's, and the later parts load models here.
+    parts = {part.__name__: part for part in (memory, start, photos, empty, idle, wire)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, required=True)
