@@ -62,6 +62,7 @@ def curve(folder, name):
     return [each.value for each in EventAccumulator(str(folder / "curves")).Reload().Scalars(name)]
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only a CPU repeats a run to the same bits")
 @pytest.mark.parametrize("objective", ["dinov2", "simclr"])
 def test_a_stopped_and_resumed_run_equals_an_unbroken_one(faces, tmp_path, objective):
     train(faces, tmp_path / "whole", "--objective", objective)
@@ -75,6 +76,7 @@ def test_a_stopped_and_resumed_run_equals_an_unbroken_one(faces, tmp_path, objec
         train(faces, tmp_path / "cut", "--objective", objective, "--batch", 4)
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each process takes a GPU of its own")
 @pytest.mark.parametrize("objective", ["dinov2", "simclr"])
 def test_two_torchrun_processes_with_checkpointing_agree_with_one(faces, tmp_path, objective):
     options = "--objective", objective, "--fp32", "--set", "drop_path=0", "--steps", 3, "--stop-after", 2
