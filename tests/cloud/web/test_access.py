@@ -24,7 +24,6 @@ ANYONE_CHANGES = "/sign-out /api/v1/me/password /api/v1/me/tokens"
 
 POSITION = {"latitude": "5.87654", "longitude": "-7.34567"}
 DEPLOYMENT = {"camera": "ridge", "start": "2026-01-01", "end": "2026-03-01", "utc_offset": "0", **POSITION}
-TOO_EXACT = re.compile(r"(?<![\d:])(5\.87|7\.34)")  # and not the seconds of a time such as 12:00:45.87
 
 
 def routes(client):
@@ -42,9 +41,10 @@ def least_role(method, path):
 
 
 def everything_shown(client):
-    """The text of every page and list, by its address."""
+    """The text of every page and list, by its address. Without times, as 12:00:45.87 would pass for a position."""
     client.app.state.hq.stop.set()  # or the event streams would never end
-    return {path: client.get(path).text for method, path in routes(client) if method == "GET"}
+    paths = [path for method, path in routes(client) if method == "GET"]
+    return {path: re.sub(r"\d\d:\d\d:\d\d\.\d+", "", client.get(path).text) for path in paths}
 
 
 def test_nothing_but_signing_in_and_health_answers_without_a_login(hq):
@@ -74,15 +74,15 @@ def test_only_admins_get_exact_positions(hq, admin):
     deliver(hq.store, report(1, other()))
     action = admin.post("/api/v1/deployments", json=DEPLOYMENT).json()["id"]
     assert {"/api/v1/deployments", "/api/v1/survey", "/stations/deployments"} == {
-        path for path, text in everything_shown(admin).items() if TOO_EXACT.search(text)
+        path for path, text in everything_shown(admin).items() if "5.876" in text
     }
     reviewer = signed_in(hq, "reviewer")
-    assert [path for path, text in everything_shown(reviewer).items() if TOO_EXACT.search(text)] == []
+    assert [path for path, text in everything_shown(reviewer).items() if re.search(r"5\.87|7\.34", text)] == []
     for name in ("camtrap-dp", "secr"):
         files = zipfile.ZipFile(
             io.BytesIO(reviewer.get(reviewer.post(f"/api/v1/exports/{name}").json()["download"]).content)
         )
-        assert not any(TOO_EXACT.search(files.read(each).decode()) for each in files.namelist())
+        assert not any(re.search(rb"5\.87|7\.34", files.read(each)) for each in files.namelist())
     exact = admin.post("/api/v1/exports/camtrap-dp", json={"exact": True}).json()["download"]
     assert reviewer.get(exact).status_code == 404
     assert reviewer.post("/api/v1/exports/secr", json={"exact": True}).status_code == 403
