@@ -73,9 +73,18 @@ def store(tmp_path):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def any_store(request, tmp_path):
-    url = request.getfixturevalue("postgres")() if request.param == "postgresql" else None
-    with Store.open(Settings(data=tmp_path / "hq", database=url)) as opened:
+def database(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(request, database):
+    return request.getfixturevalue("postgres")() if database == "postgresql" else None
+
+
+@pytest.fixture
+def any_store(tmp_path, database_url):
+    with Store.open(Settings(data=tmp_path / "hq", database=database_url)) as opened:
         yield opened
 
 

@@ -6,7 +6,6 @@ import random
 import zlib
 
 import msgpack
-import pytest
 from camp import Camp
 from painted import paint, write_clip
 from samples import animal, ape, column, face_picture, jpeg, media_id, other, report, sure, unsure
@@ -69,10 +68,9 @@ def bad_message(number, chance):
     return message.channel, msgpack.packb(with_odd_value(fields, chance))
 
 
-@pytest.mark.parametrize("database", ["postgresql", "sqlite"])
-def test_hq_answers_every_bad_message_and_goes_on(tmp_path, request, full, database):
+def test_hq_answers_every_bad_message_and_goes_on(tmp_path, full, database, database_url):
     chance, answered, due = random.Random(database), set(), set()
-    with Camp(tmp_path, request.getfixturevalue("postgres")() if database == "postgresql" else None) as camp:
+    with Camp(tmp_path, database_url) as camp:
         camp.add_station("north")
         camp.start("broker", "hq", through=CAPPED)
         eventually(camp.is_healthy)

@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import suppress
 
 import httpx
-import pytest
 from camp import Camp
 from servers import eventually
 from sqlalchemy import select
@@ -45,12 +44,10 @@ def limit_files(process, size):
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
-@pytest.mark.parametrize("database", ["postgresql", "sqlite"])
-def test_every_file_is_at_hq_once_and_every_decision_stands(tmp_path, request, full, database):
+def test_every_file_is_at_hq_once_and_every_decision_stands(tmp_path, full, database, database_url):
     files, kills = (2000, 100) if full else (100, 5)
     chance = random.Random(database)
-    url = request.getfixturevalue("postgres")() if database == "postgresql" else None
-    with Camp(tmp_path, url) as camp, ThinLink(camp.broker_port) as link:
+    with Camp(tmp_path, database_url) as camp, ThinLink(camp.broker_port) as link:
         ledgers, reviewer = {name: camp.add_station(name, link.port) for name in STATIONS}, Reviewer(camp.web)
 
         def go_on(seconds, landing=0):
