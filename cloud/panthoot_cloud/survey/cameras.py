@@ -47,3 +47,7 @@ class Cameras:
                 f"Give the station too: {' or '.join(sorted(possible)) or 'HQ has heard from none yet'}."
             )
         return possible.pop()
+
+
+def all_cameras(session: Session) -> list[Camera]:
+    return list(session.scalars(select(Camera).order_by(Camera.station, Camera.name)))

@@ -26,7 +26,7 @@ def create_app(hq: Hq) -> FastAPI:
     app = FastAPI(title="panthoot HQ", version="1", openapi_url=f"{API}/openapi.json", docs_url=None, redoc_url=None)
     app.state.hq = hq
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for router in (sign_in.router, pages.router, stream.page_router, monitoring.router):
+    for router in (sign_in.router, *pages.ROUTERS, stream.page_router, monitoring.router):
         app.include_router(router, include_in_schema=False)
     for router in (*api.ROUTERS, stream.router):
         app.include_router(router, prefix=API)

@@ -13,6 +13,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from panthoot_cloud.names import counted
 from panthoot_cloud.store.tables import now
 from panthoot_cloud.web import charts
+from panthoot_core.species.taxonomy import APE_TAXA
+
+PAGE = 60
+ROWS_SHOWN = 20
 
 _STATIC = Path(__file__).with_name("static")
 _STYLE = (_STATIC / "style.css").read_text(encoding="utf-8")
@@ -50,6 +54,8 @@ templates = Environment(
 )
 templates.filters |= {"ago": _ago, "counted": counted, "minute": _minute, "until": _until}
 templates.globals |= {
+    "apes": list(APE_TAXA),
+    "page_size": PAGE,
     "charts": charts,
     "style": _STYLE,
     "icon": f"data:image/svg+xml;base64,{b64encode((_STATIC / 'icon.svg').read_bytes()).decode()}",

@@ -3,6 +3,7 @@
 from panthoot_cloud.store.tables.alerts import Alert, Delivery, Occurrence, Watch
 from panthoot_cloud.store.tables.base import State, Table, now
 from panthoot_cloud.store.tables.link import Credential, EarlyPicture, Original, Refusal, Rollout, Station
+from panthoot_cloud.store.tables.media import Media
 from panthoot_cloud.store.tables.people import Action, Role, Token, User
 from panthoot_cloud.store.tables.sightings import (
     AgeClass,
@@ -10,7 +11,6 @@ from panthoot_cloud.store.tables.sightings import (
     Face,
     Individual,
     Match,
-    Media,
     Sex,
     Sighting,
     Space,

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, String, UniqueConstraint, false
+from sqlalchemy import JSON, ForeignKey, Index, String, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
-from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
-from panthoot_cloud.store.tables.survey import Camera
+from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table
+from panthoot_cloud.store.tables.media import Media
 from panthoot_core.species.taxonomy import Taxon
 
 Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
@@ -15,39 +15,6 @@ Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
 
 Sex = Literal["female", "male"]
 AgeClass = Literal["infant", "juvenile", "subadult", "adult", "elderly"]
-
-
-class Media(Table):
-    __tablename__ = "media"
-    __table_args__ = (Index("ix_media_by_camera", "camera_id", "taken_at"),)
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    revision: Mapped[int]
-    station: Mapped[str]
-    camera: Mapped[str | None]
-    """As reported, like `captured_at`. Corrections lead from these two to `camera_id` and `taken_at`."""
-    path: Mapped[str]
-    status: Mapped[str] = mapped_column(index=True)
-    error: Mapped[str | None]
-    width: Mapped[int | None]
-    height: Mapped[int | None]
-    duration: Mapped[float]
-    frame_rate: Mapped[float | None]
-    captured_at: Mapped[datetime | None]
-    time_source: Mapped[str | None]
-    time_is_guess: Mapped[bool]
-    bundle: Mapped[str]
-    species_space: Mapped[str | None]
-    received_at: Mapped[datetime] = mapped_column(default=now, index=True)
-
-    camera_id: Mapped[int] = mapped_column(server_default="0")
-    taken_at: Mapped[datetime | None]
-    """Local time. None if the file has none, or one that cannot be true."""
-    shift: Mapped[int | None] = mapped_column(BigInteger)
-    """The seconds that a correction added."""
-
-    assigned: Mapped[Camera] = relationship(primaryjoin="foreign(Media.camera_id) == Camera.id", viewonly=True)
-    sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
 
 
 class Sighting(Table):

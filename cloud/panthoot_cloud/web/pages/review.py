@@ -1,38 +1,29 @@
-"""The pages. Each gathers what the API gives, and hands it to a template."""
+"""The pages that show sightings and individuals, and take decisions about them."""
 
 from collections import Counter
-from typing import Annotated, get_args
+from typing import get_args
 
-from fastapi import APIRouter, Query, Request, Response, UploadFile
-from sqlalchemy import select
+from fastapi import APIRouter, Request, Response, UploadFile
 
-from panthoot_cloud.accounts import ROLES
-from panthoot_cloud.exports import FormatName
-from panthoot_cloud.exports.options import Design
 from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
-from panthoot_cloud.store.tables import AgeClass, Camera, Sex
+from panthoot_cloud.store.tables import AgeClass, Sex
+from panthoot_cloud.survey.cameras import all_cameras
 from panthoot_cloud.survey.records import labels_in_use
-from panthoot_cloud.web.api import accounts, alerts, faces, individuals, log, sightings, species, stations, survey
+from panthoot_cloud.web.api import faces, individuals, log, sightings, species, stations
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
-from panthoot_cloud.web.rendering import render, templates
+from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
 from panthoot_cloud.web.views import Viewer
 from panthoot_core.fields import Words
-from panthoot_core.species.taxonomy import APE_TAXA
 
 router = APIRouter()
 
-PAGE = 60
-
 GROUPS_SHOWN = 6
-ROWS_SHOWN = 20
-
-templates.globals |= {"apes": list(APE_TAXA), "page_size": PAGE}
 
 
 @router.get("/")
 def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wanted) -> Response:
-    shown, cameras = sightings.list_sightings(session, wanted), _cameras(session)
+    shown, cameras = sightings.list_sightings(session, wanted), all_cameras(session)
     return render(
         request,
         "live",
@@ -54,7 +45,7 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
 def one_sighting(request: Request, session: Reading, hq: ThisHq, person: Anyone, sighting: Id) -> Response:
     found = sightings.read_sighting(session, hq, person, sighting)
     return render(
-        request, "sighting", sighting=found, labels=species.known_taxa(session, hq), cameras=_cameras(session)
+        request, "sighting", sighting=found, labels=species.known_taxa(session, hq), cameras=all_cameras(session)
     )
 
 
@@ -146,73 +137,6 @@ def profile(request: Request, session: Reading, hq: ThisHq, individual: Id, befo
     )
 
 
-@router.get("/survey")
-def survey_figures(request: Request, hq: ThisHq, person: Anyone, scope: Annotated[survey.Scope, Query()]) -> Response:
-    return render(
-        request, "survey", scope=scope, survey=survey.read_survey(hq, person, scope), labels=hq.records.get().labels
-    )
-
-
-@router.get("/stations")
-def station_states(request: Request, session: Reading, hq: ThisHq, offset: Id = 0) -> Response:
-    return render(
-        request,
-        "stations",
-        stations=stations.list_stations(session, hq),
-        offset=offset,
-        damaged=stations.list_damaged_files(session, offset, PAGE),
-        refusals=stations.list_refusals(session, limit=ROWS_SHOWN),
-    )
-
-
-@router.get("/stations/deployments")
-def deployments(request: Request, session: Reading, person: Anyone, edit: Id | None = None) -> Response:
-    found = survey.list_deployments(session, person)
-    edited = next((each for each in found if each.id == edit), None)
-    return render(request, "deployments", deployments=found, edited=edited, cameras=_cameras(session))
-
-
-@router.get("/stations/corrections")
-def corrections(request: Request, session: Reading, before: Id = NEWEST) -> Response:
-    return render(
-        request, "corrections", corrections=survey.list_corrections(session, before, PAGE), cameras=_cameras(session)
-    )
-
-
-@router.get("/stations/repeats")
-def repeats(request: Request, session: Reading) -> Response:
-    return render(request, "repeats", spots=survey.list_spots(session))
-
-
-@router.get("/alerts")
-def alert_list(request: Request, session: Reading, hq: ThisHq, before: Id = NEWEST) -> Response:
-    return render(
-        request,
-        "alerts",
-        alerts=alerts.list_alerts(session, before, ROWS_SHOWN),
-        rows=ROWS_SHOWN,
-        watches=alerts.list_watches(session),
-        destinations=hq.destinations,
-        labels=species.known_taxa(session, hq),
-        individuals=Viewer(session).known.values(),
-    )
-
-
-@router.get("/exports")
-def export_forms(request: Request, session: Reading, _: Reviewer, to: FormatName = "camtrap-dp") -> Response:
-    return render(request, "exports", to=to, designs=get_args(Design), cameras=_cameras(session))
-
-
 @router.get("/log")
 def action_log(request: Request, session: Reading, person: Reviewer, before: Id = NEWEST) -> Response:
     return render(request, "log", actions=log.list_actions(session, person, before, PAGE))
-
-
-@router.get("/account")
-def account(request: Request, session: Reading, hq: ThisHq, person: Anyone) -> Response:
-    users = accounts.list_users(session, person) if person.may("admin") else []
-    return render(request, "account", me=accounts.read_me(session, hq, person), users=users, roles=ROLES)
-
-
-def _cameras(session: Reading) -> list[Camera]:
-    return list(session.scalars(select(Camera).order_by(Camera.station, Camera.name)))

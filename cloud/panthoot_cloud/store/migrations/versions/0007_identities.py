@@ -1,0 +1,8 @@
+"""Stations with an identity of their own."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,46 @@
+"""The files that stations reported."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from sqlalchemy import BigInteger, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from panthoot_cloud.store.tables.base import Table, now
+from panthoot_cloud.store.tables.survey import Camera
+
+if TYPE_CHECKING:
+    from panthoot_cloud.store.tables.sightings import Sighting
+
+
+class Media(Table):
+    __tablename__ = "media"
+    __table_args__ = (Index("ix_media_by_camera", "camera_id", "taken_at"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    station: Mapped[str]
+    camera: Mapped[str | None]
+    """As reported, like `captured_at`. Corrections lead from these two to `camera_id` and `taken_at`."""
+    path: Mapped[str]
+    status: Mapped[str] = mapped_column(index=True)
+    error: Mapped[str | None]
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+    duration: Mapped[float]
+    frame_rate: Mapped[float | None]
+    captured_at: Mapped[datetime | None]
+    time_source: Mapped[str | None]
+    time_is_guess: Mapped[bool]
+    bundle: Mapped[str]
+    species_space: Mapped[str | None]
+    received_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+    camera_id: Mapped[int] = mapped_column(server_default="0")
+    taken_at: Mapped[datetime | None]
+    """Local time. None if the file has none, or one that cannot be true."""
+    shift: Mapped[int | None] = mapped_column(BigInteger)
+    """The seconds that a correction added."""
+
+    assigned: Mapped[Camera] = relationship(primaryjoin="foreign(Media.camera_id) == Camera.id", viewonly=True)
+    sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
