@@ -1,13 +1,14 @@
 """Finding a camera by what a station or a person calls it."""
 
 import re
+from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud import names
 from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.store.tables import Camera, Credential, Station
+from panthoot_cloud.store.tables import Camera, Credential, Media, Station
 from panthoot_core.settings import STATION_NAME
 
 
@@ -51,3 +52,12 @@ class Cameras:
 
 def all_cameras(session: Session) -> list[Camera]:
     return list(session.scalars(select(Camera).order_by(Camera.station, Camera.name)))
+
+
+def last_alive(session: Session) -> dict[int, datetime]:
+    """By camera, when it took its latest readable file. One whose clock is wrong counts from when it arrived."""
+    readable = Media.camera_id == Camera.id, Media.status != "unreadable"
+    taken = select(Media.taken_at).where(*readable, Media.taken_at.is_not(None)).order_by(Media.taken_at.desc())
+    arrived = select(func.max(Media.received_at)).where(*readable, Media.taken_at.is_(None))
+    rows = session.execute(select(Camera.id, taken.limit(1).scalar_subquery(), arrived.scalar_subquery()))
+    return {camera: max(filter(None, times)) for camera, *times in rows if any(times)}

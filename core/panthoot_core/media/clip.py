@@ -29,6 +29,10 @@ _CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
 _TIMED_CONTAINERS = ("mov", "matroska")
 """These stamp every frame, so times stay right when frames that no other depends on are skipped."""
 
+_QUICKTIME = (".mp4", ".m4v", ".mov", ".3gp")
+_ALL_TAGS = {"export_all": "1", "export_xmp": "1"}
+"""Of those files, FFmpeg otherwise gives only the tags that it knows."""
+
 _JPEG_START = b"\xff\xd8\xff"
 
 _FALLBACK_RATE = 25
@@ -41,7 +45,7 @@ _MISSING_SECONDS = 1.0
 def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
     require_content(path)
     try:
-        options = {"format_whitelist": _CONTAINERS}
+        options = {"format_whitelist": _CONTAINERS} | (_ALL_TAGS if path.suffix.lower() in _QUICKTIME else {})
         container = av.open(path, container_options=options, hwaccel=nvdec() if on_gpu else None)
     except av.FFmpegError as error:
         raise UnreadableError(f"not a playable clip; its header or index is missing ({error.strerror})") from error

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.Image import Transpose
@@ -53,6 +54,8 @@ def open_photo(path: Path) -> Media:
             captured = capture_time.of_photo(exif, path)
         reduced = reduction_for(stored) if image.format in _JPEGS else 1
         first, damage = _upright(image, reduced, turn)
+        if not damage and image.format in _JPEGS and _lacks_rows(image, content):
+            damage = "the picture is cut short: its last rows are missing"
     size = first.size if reduced == 1 else (stored[1], stored[0]) if turn in _SIDEWAYS.values() else stored
 
     def render(reduction: int) -> Picture:
@@ -107,6 +110,19 @@ def _decode(image: Picture) -> tuple[Picture, str | None]:
             raise
         return decoded, f"the picture is cut short or damaged: {error}"
     return image, None
+
+
+def _lacks_rows(image: Picture, content: bytes) -> bool:
+    """Pillow says nothing if the end marker comes early, and paints the rest mid-grey. FFmpeg can be made to object."""
+    if np.abs(np.subtract(image.getpixel((-1, -1)) or 0, 128)).max() > 1:
+        return False
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode"}
+    try:
+        decoder.decode(av.Packet(content))
+    except av.InvalidDataError:
+        return True
+    return False
 
 
 def _to_rgb(image: Picture) -> Picture:

@@ -67,6 +67,19 @@ def test_a_cut_photo_gives_the_rows_that_exist(tmp_path, size):
     )
 
 
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("size", [PICTURE.size, (3840, 2160)])
+def test_a_photo_that_lacks_rows_before_its_end_marker_is_damaged_but_a_grey_one_is_not(tmp_path, mode, options, size):
+    Image.new(mode, size, (128,) * len(mode)).save(path := tmp_path / "a.jpg", **options)
+    assert open_photo(path).damage is None
+    PICTURE.resize(size).convert(mode).save(path, **options)
+    whole = path.read_bytes()
+    for length in (len(whole) // 2, len(whole) * 9 // 10):
+        path.write_bytes(whole[:length] + b"\xff\xd9")
+        assert "cut short" in open_photo(path).damage
+
+
 @pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"card full", "not a picture"), (None, "cannot open")])
 def test_an_unreadable_photo_gets_its_cause(tmp_path, content, cause):
     if content is not None:
