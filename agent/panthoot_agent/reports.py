@@ -1,6 +1,5 @@
 """From a file's analysis to the messages that HQ gets."""
 
-import re
 from collections.abc import Collection, Sequence
 from itertools import combinations
 from pathlib import PurePath
@@ -10,6 +9,7 @@ import numpy as np
 from panthoot_agent.analysis import Analysis
 from panthoot_core.boxes import Box
 from panthoot_core.findings import FaceTrack, Findings, Observation
+from panthoot_core.media.cards import is_card_folder
 from panthoot_core.media.files import printable
 from panthoot_core.messages import PictureMessage, Report
 
@@ -22,16 +22,13 @@ FACE_BOXES = 4
 STEP = 1 / 1024
 """Boxes and scores are rounded to this, which leaves bytes that compress."""
 
-_CARD_FOLDER = re.compile(r"DCIM|PRIVATE|AVCHD|[1-9]\d\d[0-9A-Z_]{5}", re.IGNORECASE)
-"""What cameras create: by the DCF standard, three digits and five more characters, as in 100MEDIA."""
-
 
 def camera_of(relative: PurePath) -> str | None:
     """The first folder under the inbox names the camera, unless the card itself made that folder."""
     if len(relative.parts) < 2:
         return None
     folder = relative.parts[0]
-    return None if _CARD_FOLDER.fullmatch(folder) and not folder.isdigit() else printable(folder)[:255]
+    return None if is_card_folder(folder) else printable(folder)[:255]
 
 
 def messages_for(

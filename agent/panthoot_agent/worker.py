@@ -64,7 +64,7 @@ class Worker:
             try:
                 if self._between_files():
                     self._take_files(stop)
-                if self._archive:
+                if self._archive and not self._inbox.waiting:  # a clip may need the time of the photo before it
                     self._archive.move_some()
             except sqlite3.OperationalError as error:
                 log.error("Cannot write the ledger (%s); is the disk full? Files wait in the inbox.", error)

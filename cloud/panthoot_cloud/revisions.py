@@ -20,7 +20,7 @@ NEAR_SECONDS = 1.0
 """Two analyses look at different frames, so a path counts as reaching this far past its ends."""
 
 _A_PERSONS = {"label", "lineage", "corrected_by", "stage", "stage_score"}
-_HQS = {"id", "media_id", "history", "camera_id", "taken_at", "spot_id", "held"}
+_HQS = {"id", "media_id", "history", "camera_id", "taken_at", "spot_id", "held", "private"}
 _FINDINGS = set(Sighting.__table__.columns.keys()) - _A_PERSONS - _HQS
 
 

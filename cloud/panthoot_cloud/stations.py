@@ -11,10 +11,11 @@ from panthoot_cloud.names import counted
 from panthoot_cloud.reception import revoked
 from panthoot_cloud.rollouts import assignment_for, rollout_for
 from panthoot_cloud.store.tables import Camera, Deployment, Media, Station, now
+from panthoot_cloud.survey.cameras import last_alive
 from panthoot_core.messages import Gauges, StationStatus
 
 SILENT_CAMERA = timedelta(days=14)
-"""A camera that is out, and has sent no file for this long, may be dead or due a visit."""
+"""A camera that is out, and has taken no file for this long, may be dead or due a visit."""
 
 FEW_DAYS = 14
 """Of disk left: about the time that it takes to get there."""
@@ -26,6 +27,8 @@ class CameraView(BaseModel):
     """None holds the files that no folder assigned."""
     heard_at: datetime | None
     """When its latest file arrived, in UTC."""
+    alive_at: datetime | None
+    """When its latest readable file was taken."""
     silent: bool
     bad_clock: int
     """Files whose time cannot be true."""
@@ -103,16 +106,21 @@ def _cameras(session: Session) -> dict[str, list[CameraView]]:
         Media.camera_id == Camera.id, Media.taken_at.is_(None), Media.captured_at.is_not(None)
     )
     has_files = select(Media.id).where(Media.camera_id == Camera.id).exists()
-    cameras = defaultdict(list)
+    cameras, alive = defaultdict(list), last_alive(session)
     for each, bad_clock, used in session.execute(
         select(Camera, own.scalar_subquery(), has_files).order_by(Camera.name)
     ):
         if used or each.id in is_out:
-            quiet = each.heard_at is None or now() - each.heard_at > SILENT_CAMERA
+            quiet = each.id not in alive or now() - alive[each.id] > SILENT_CAMERA
             silent = quiet and is_out.get(each.id, bool(each.name))
             cameras[each.station].append(
                 CameraView(
-                    id=each.id, name=each.name or None, heard_at=each.heard_at, silent=silent, bad_clock=bad_clock
+                    id=each.id,
+                    name=each.name or None,
+                    heard_at=each.heard_at,
+                    alive_at=alive.get(each.id),
+                    silent=silent,
+                    bad_clock=bad_clock,
                 )
             )
     return cameras
