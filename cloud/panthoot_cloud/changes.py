@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from panthoot_cloud.errors import ForbiddenError, NotFoundError, RefusedError
+from panthoot_cloud.caution import account_of, actions_since, present_caution
+from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.individuals.rules import settle_catalogue
-from panthoot_cloud.store import Store
+from panthoot_cloud.store import AnyRow, Store
 from panthoot_cloud.store.batches import Row, load
-from panthoot_cloud.store.tables import Action, Correction, Deployment, Face, Individual, Sighting, Spot, Table
+from panthoot_cloud.store.tables import Action, Correction, Deployment, Face, Individual, Sighting, Spot, Table, Watch
 from panthoot_cloud.survey.deployments import settle_deployments
 from panthoot_cloud.survey.placing import settle_corrections
 from panthoot_cloud.survey.spots import settle_spots
@@ -23,12 +24,15 @@ REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     Deployment: ("retired",),
     Correction: ("retired",),
     Spot: ("held",),
+    Watch: ("individual_id",),
 }
 
-FINAL = ("undo", "access")
+FINAL = ("undo", "access", "account")
 """The kinds of action that cannot be taken back."""
 
 _STANDING = select(Action).where(~Action.undone, Action.kind.not_in(FINAL)).order_by(Action.id.desc())
+
+_Rows = dict[type[Table], dict[Any, dict[str, Any]]]
 
 
 class Change:
@@ -37,10 +41,22 @@ class Change:
         self.actor = actor
         self.files_moved = 0
         """To another camera or time, once committed."""
-        self._before: dict[type[Table], dict[Any, dict[str, Any]]] = {table: {} for table in REMEMBERED}
+        self._caution = present_caution()
+        self._relied_on: _Rows = {table: {} for table in REMEMBERED}
+        self._before: _Rows = {table: {} for table in REMEMBERED}
+        self._doubts: list[str] = []
+
+    def rely_on(self, row: Table) -> None:
+        """The change is stale if its caller has not seen this row as it is. Setting a row relies on it too."""
+        self._relied_on[type(row)].setdefault(row, {field: getattr(row, field) for field in REMEMBERED[type(row)]})
+
+    def doubt(self, sentence: str) -> None:
+        """Why this may be a slip. A page asks its user first, and the log tells of it."""
+        self._doubts.append(sentence)
 
     def set(self, row: Table, **values: object) -> None:
-        self._before[type(row)].setdefault(row, {field: getattr(row, field) for field in REMEMBERED[type(row)]})
+        self.rely_on(row)
+        self._before[type(row)][row] = self._relied_on[type(row)][row]
         for field, value in values.items():
             setattr(row, field, value)
 
@@ -54,15 +70,18 @@ class Change:
         """Check the rules, bring all that follows from the change up to date, and log it."""
         session, changed = self.session, {table: list(rows) for table, rows in self._before.items()}
         session.flush()
+        if unseen := self.unseen():
+            raise StaleError(account_of(unseen), unseen[-1].id)
         settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
         settle_deployments(session, changed[Deployment])
         self.files_moved = settle_corrections(session, changed[Correction])
         settle_spots(session, changed[Spot])
+        if doubts := " ".join(self._doubts):
+            if self._caution.ask:
+                raise DoubtError(doubts)
+            summary = f"{summary}. {doubts}"
 
-        before: dict[str, Any] = {
-            table.__tablename__: {str(row.id): values for row, values in rows.items()}
-            for table, rows in self._before.items()
-        }
+        before = _by_id(self._before)
         mentioned = {
             individual
             for face, was in self._before[Face].items()
@@ -78,11 +97,24 @@ class Change:
         session.flush()
         return action
 
+    def unseen(self) -> list[AnyRow]:
+        """What was done to the rows that it relies on, since its caller last looked."""
+        seen = self._caution.seen
+        return [] if seen is None else actions_since(self.session, seen, _by_id(self._relied_on))
+
 
 @contextmanager
 def changing(store: Store, actor: str) -> Iterator[Change]:
     with store.writing() as session:
-        yield Change(session, actor)
+        change = Change(session, actor)
+        try:
+            yield change
+        except (StaleError, DoubtError):
+            raise
+        except RefusedError as refusal:
+            if unseen := change.unseen():  # most likely the cause
+                raise type(refusal)(f"{account_of(unseen)} {refusal}") from refusal
+            raise
 
 
 def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool = True) -> Action:
@@ -95,7 +127,9 @@ def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool 
             raise ForbiddenError("Only an admin can undo a change of deployments.")
         for later in change.session.scalars(_STANDING.options(undefer(Action.before)).where(Action.id > undone.id)):
             if _entangled(undone.before, later.before):
-                raise RefusedError(f"Action {later.id} ({later.summary}) builds on this one. Undo that first.")
+                raise RefusedError(
+                    f"Action {later.id} ({later.actor} {later.summary}) builds on this one. Undo that first."
+                )
         for table in REMEMBERED:
             before = undone.before.get(table.__tablename__, {})
             row: Any
@@ -103,6 +137,10 @@ def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool 
                 change.set(row, **before[str(row.id)])
         undone.undone = True
         return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
+
+
+def _by_id(rows: _Rows) -> dict[str, Any]:
+    return {table.__tablename__: {str(row.id): was for row, was in each.items()} for table, each in rows.items()}
 
 
 def _entangled(earlier: dict[str, Any], later: dict[str, Any]) -> bool:

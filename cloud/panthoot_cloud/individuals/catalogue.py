@@ -1,7 +1,9 @@
 """What a person can do to the catalogue. Each action is one logged transaction."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import count
+from textwrap import shorten
 
 from sqlalchemy import select
 
@@ -9,7 +11,8 @@ from panthoot_cloud.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
-from panthoot_cloud.names import clean, counted, key
+from panthoot_cloud.names import clean, counted, key, plain
+from panthoot_cloud.species.relabelling import may_be_ape
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
@@ -17,6 +20,9 @@ from panthoot_core import vectors
 from panthoot_core.species.taxonomy import APE_TAXA, Taxon, ape_species
 
 DEFAULT_SPECIES = "chimpanzee"
+
+QUOTED_AT_MOST = 120
+"""Characters of a profile's notes, in the log."""
 
 
 class Catalogue:
@@ -89,8 +95,15 @@ class Catalogue:
     def describe(self, individual: int, name: str, sex: Sex | None, age_class: AgeClass | None, notes: str) -> Action:
         with changing(self._store, self._actor) as change:
             who = _individual(change, individual)
-            change.set(who, name=clean(name), sex=sex, age_class=age_class, notes=notes.strip())
-            return change.commit("describe", f"saved the profile of {who.name}")
+            profile = {"name": clean(name), "sex": sex, "age_class": age_class, "notes": notes.strip()}
+            edits = ", ".join(
+                f"{field.replace('_', ' ')} “{shorten(value or '', QUOTED_AT_MOST, placeholder='…')}”"
+                for field, value in profile.items()
+                if value != getattr(who, field)
+            )
+            summary = f"saved the profile of {who.name}{edits and ': '}{edits}"
+            change.set(who, **profile)
+            return change.commit("describe", summary)
 
     def merge(self, individual: int, into: int) -> Action:
         with changing(self._store, self._actor) as change:
@@ -102,24 +115,24 @@ class Catalogue:
                     change.set(face, rejected=sorted(rejected - {gone.id} | {kept.id}))
             both = change.session.scalars(select(Face).where(Face.individual_id.in_([gone.id, kept.id]))).all()
             _confirm(change, [face for face in both if face.individual_id == gone.id or face.rejected], kept)
-            notes = "\n".join(filter(None, [kept.notes, gone.notes]))
-            change.set(kept, sex=kept.sex or gone.sex, age_class=kept.age_class or gone.age_class, notes=notes)
+            _join_profiles(change, gone, kept)
             change.set(gone, retired=True)
             watches = change.session.scalars(select(Watch).where(Watch.individual_id.in_([gone.id, kept.id]))).all()
             if [watch.individual_id for watch in watches] == [gone.id]:
-                change.session.add(Watch(lineage=[], individual_id=kept.id, after=watches[0].after))
+                change.set(watches[0], individual_id=kept.id)
             return change.commit("merge", f"merged {gone.name} into {kept.name}")
 
     def split(self, individual: int, faces: Collection[int], name: str) -> Action:
         """Move some of an individual's faces to a new one."""
         with changing(self._store, self._actor) as change:
             who = _individual(change, individual)
+            chosen = _faces(change, faces)
             own = set(change.session.scalars(select(Face.id).filter_by(individual_id=who.id)))
             if not set(faces) < own:
                 raise RefusedError(
                     f"To split {who.name}, choose some, but not all, of the faces confirmed as {who.name}."
                 )
-            _confirm(change, _faces(change, faces), new := _new_individual(change, name, who.species))
+            _confirm(change, chosen, new := _new_individual(change, name, who.species))
             return change.commit("split", f"split {counted(len(faces), 'face')} from {who.name} as {new.name}")
 
     def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
@@ -142,9 +155,15 @@ class Catalogue:
 
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:
     """A person's word outranks the machine's species label, and what people said before."""
+    labels = {face: face.species for face in faces if face.species in APE_TAXA}
     for sighting in load(change.session, Sighting, {face.sighting_id or 0 for face in faces if face.face_track == 0}):
         if sighting.corrected_by and ape_species(sighting.taxon) != individual.species:
             change.set(sighting, corrected_by=None)
+            if not may_be_ape(sighting.taxon):
+                labels[sighting.faces[0]] = sighting.label
+    for label, number in Counter(labels.values()).items():
+        if label != individual.species:
+            change.doubt(f"That relabels {counted(number, 'face')} from {label} to {individual.species}.")
     for face in faces:
         change.set(
             face,
@@ -156,7 +175,23 @@ def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> N
         )
 
 
+def _join_profiles(change: Change, gone: Individual, kept: Individual) -> None:
+    """Where the two disagree, the notes keep what the profile cannot."""
+    notes = [kept.notes, gone.notes]
+    for field in ("sex", "age_class"):
+        ours, theirs = getattr(kept, field), getattr(gone, field)
+        change.set(kept, **{field: ours or theirs})
+        if ours and theirs and ours != theirs:
+            change.doubt(f"{gone.name} is recorded as {theirs}, but {kept.name} stays {ours}.")
+            notes.append(f"Recorded as {theirs} under the name {gone.name}.")
+    change.set(kept, notes="\n".join(filter(None, notes)))
+
+
 def _new_individual(change: Change, name: str, species: str) -> Individual:
+    wanted = plain(name)
+    for other in change.session.scalars(select(Individual.name).where(~Individual.retired)):
+        if plain(other) == wanted:
+            change.doubt(f"The catalogue also has {other}, which differs from {clean(name)} only by accents.")
     individual = change.add(Individual(name=clean(name), species=species, notes="", retired=True))
     change.session.flush()
     return individual
@@ -189,11 +224,15 @@ def _faces(change: Change, ids: Collection[int]) -> list[Face]:
     faces = [face for face in load(change.session, Face, set(ids)) if face.verdict != "withdrawn"]
     if missing := set(ids) - {face.id for face in faces}:
         raise NotFoundError(f"There is no face {min(missing)}.")
+    for face in faces:
+        change.rely_on(face)
     return faces
 
 
 def _individual(change: Change, number: int) -> Individual:
     individual = change.session.get(Individual, number)
+    if individual and individual.retired:
+        change.rely_on(individual)
     if individual is None or individual.retired:
         raise NotFoundError(f"There is no individual {number}.")
     return individual

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse
@@ -11,9 +11,9 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from panthoot_cloud.accounts import TooManyAttemptsError
-from panthoot_cloud.errors import ForbiddenError, NotFoundError, RefusedError
+from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.web import api, monitoring, pages, sign_in, stream
-from panthoot_cloud.web.context import API, Hq
+from panthoot_cloud.web.context import API, Hq, heed_caution, note_what_is_seen
 from panthoot_cloud.web.gate import Gate, is_page
 from panthoot_cloud.web.rendering import render
 from panthoot_core.errors import PanthootError
@@ -26,10 +26,13 @@ def create_app(hq: Hq) -> FastAPI:
     app = FastAPI(title="panthoot HQ", version="1", openapi_url=f"{API}/openapi.json", docs_url=None, redoc_url=None)
     app.state.hq = hq
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for router in (sign_in.router, *pages.ROUTERS, stream.page_router, monitoring.router):
+    for router in (sign_in.router, stream.page_router, monitoring.router):
         app.include_router(router, include_in_schema=False)
-    for router in (*api.ROUTERS, stream.router):
-        app.include_router(router, prefix=API)
+    for router in pages.ROUTERS:
+        app.include_router(router, include_in_schema=False, dependencies=[Depends(note_what_is_seen)])
+    for router in api.ROUTERS:
+        app.include_router(router, prefix=API, dependencies=[Depends(heed_caution, scope="function")])
+    app.include_router(stream.router, prefix=API)
     for kind in (PanthootError, HTTPException, RequestValidationError, OperationalError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(GZipMiddleware, compresslevel=4)
@@ -49,4 +52,11 @@ def _explain(request: Request, error: Exception) -> Response:
     detail = detail.encode(errors="replace").decode()
     if is_page(request):
         return render(request, "error", status, detail=detail)
-    return JSONResponse({"detail": detail}, status)
+    return JSONResponse({"detail": detail} | _way_to_insist(error), status)
+
+
+def _way_to_insist(error: Exception) -> dict[str, object]:
+    """The headers with which the same request goes through, if its user so chooses."""
+    if isinstance(error, StaleError):
+        return {"insist": {"Panthoot-Seen": str(error.latest)}}
+    return {"insist": {"Panthoot-Ask": "false"}} if isinstance(error, DoubtError) else {}

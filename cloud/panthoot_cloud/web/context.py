@@ -1,14 +1,15 @@
 """What a request handler can ask for."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.accounts import Accounts, Person
+from panthoot_cloud.caution import Caution, cautious, latest_action
 from panthoot_cloud.errors import ForbiddenError
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.pacing import Summary
@@ -93,3 +94,18 @@ Anyone = Annotated[Person, Depends(_at_least("viewer"))]
 Reviewer = Annotated[Person, Depends(_at_least("reviewer"))]
 Admin = Annotated[Person, Depends(_at_least("admin"))]
 Reading = Annotated[Session, Depends(_reading, scope="function")]
+
+
+def note_what_is_seen(request: Request, session: Reading) -> None:
+    """For a page, before it reads anything that it shows."""
+    request.state.seen = latest_action(session)
+
+
+async def heed_caution(
+    panthoot_seen: Annotated[
+        Id | None, Header(description="Refuse a change that would replace what an action after this one did.")
+    ] = None,
+    panthoot_ask: Annotated[bool, Header(description="Refuse a change that may be a slip.")] = False,
+) -> AsyncIterator[None]:
+    with cautious(Caution(panthoot_seen, panthoot_ask)):
+        yield

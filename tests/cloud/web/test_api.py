@@ -63,9 +63,8 @@ def test_a_name_settles_the_label_and_the_history_shows_it(hq, admin):
 
     deliver(hq.store, report(1, ape([1, 0], label="animal")))
     assert relabel("deer") == 200
-    assert (
-        admin.post("/api/v1/faces/name", json={"faces": [1], "species": "gorilla"}).json()["summary"].endswith("New 1")
-    )
+    named = admin.post("/api/v1/faces/name", json={"faces": [1], "species": "gorilla"}).json()
+    assert named["summary"] == "named 1 face New 1. That relabels 1 face from deer to gorilla."
     assert len(admin.get("/api/v1/sightings?label=gorilla").json()) == 1
     assert relabel("deer") == 409
     admin.post("/api/v1/actions/undo")

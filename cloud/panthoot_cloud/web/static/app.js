@@ -5,48 +5,133 @@ let busy = false;
 let lastTicked = null;
 let stream = null;
 let timer = null;
+let refreshes = 0;
+let lastStrayKey = -Infinity;
+
+const FIELD = "input:not([type=checkbox]), select, textarea";
+const TYPING_PAUSE = 1500; // milliseconds
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
+const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+const paragraphs = (texts) => texts.map((textContent) => element("p", { textContent }));
+
 function say(text, { problem = false, undo = null } = {}) {
   toast.className = problem ? "problem" : "";
-  toast.replaceChildren(element("span", { textContent: text[0].toUpperCase() + text.slice(1) }));
+  toast.replaceChildren(element("span", { textContent: sentence(text) }));
   if (undo) toast.append(element("button", { textContent: "Undo", onclick: () => send("POST", "/api/v1/actions/undo", { action: undo }) }));
   toast.append(element("button", { textContent: "×", ariaLabel: "Close", onclick: () => toast.replaceChildren() }));
 }
 
-async function refresh(address = location.href) {
+function ask(text) {
+  const dialog = document.getElementById("question");
+  dialog.querySelector("p").textContent = text;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "insist")));
+}
+
+// The draft: what the user has ticked or typed, and not sent. It outlives a refresh, a reload and Back.
+// A browser would restore it by place, and so onto other pictures; here each entry is keyed by what it is about.
+const returned = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+const draft = new Map(returned ? JSON.parse(sessionStorage.getItem(location.href)) : null);
+const draftFields = (within) => [...within.querySelectorAll("form[data-api] [name]:not(button, [type=hidden], [type=password], [type=file])")];
+const entryOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
+
+function keyOf(field) {
+  if (field.closest(".tick")) return `${field.name}${field.value}`;
+  const subjects = [...field.form.querySelectorAll("[type=hidden]")].map((each) => each.value);
+  const given = field.defaultValue ?? field.querySelector("[selected]")?.value;
+  return JSON.stringify([field.form.dataset.api, field.form.dataset.about, subjects, field.name, given]);
+}
+
+function note(field) {
+  draft.set(keyOf(field), entryOf(field));
+}
+
+function restoreDraft() {
+  for (const form of document.querySelectorAll("form:is([data-api], .filters):not(:has([type=password]))")) form.autocomplete = "off";
+  for (const field of draftFields(document)) {
+    if (draft.has(keyOf(field))) field[field.type === "checkbox" ? "checked" : "value"] = draft.get(keyOf(field));
+  }
+}
+
+// If the field that is being typed in went with the old page, the next letters would run as shortcuts.
+function goOnTyping(old) {
+  const alike = draftFields(document).filter((field) => field.name === old.name && field.form.dataset.api === old.form?.dataset.api);
+  const heir = alike.find((field) => keyOf(field) === keyOf(old)) ?? alike[0];
+  if (!heir) return (lastStrayKey = performance.now());
+  if (draft.has(keyOf(old)) && !heir.defaultValue) {
+    heir.value = old.value;
+    draft.delete(keyOf(old));
+    note(heir);
+  }
+  heir.focus();
+}
+
+// Nobody need have been looking at a refresh that came unasked, so what it shows does not count as seen.
+async function refresh(address = location.href, { unasked = false } = {}) {
+  const turn = ++refreshes;
   const answer = await fetch(address);
   if (answer.redirected) return location.assign(answer.url);
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
+  if (turn !== refreshes) return;
+  const main = document.querySelector("main");
+  const typing = document.activeElement.closest(FIELD);
+  if (unasked && (busy || typing?.matches("select, [type=password]"))) return start();
+  if (unasked && main.dataset.seen) fresh.dataset.seen = main.dataset.seen;
   const open = [...document.querySelectorAll("details[open][id]")].map((each) => each.id);
-  document.querySelector("main").replaceWith(page.querySelector("main"));
+  main.replaceWith(fresh);
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
-  history.replaceState(null, "", address);
+  if (!unasked) history.replaceState(null, "", address);
   start();
+  if (typing) goOnTyping(typing);
+}
+
+// HQ refuses a change that would replace what this page has not shown, or that may be a slip. The user then chooses.
+async function call(method, address, body) {
+  const json = body && !(body instanceof FormData);
+  const { seen } = document.querySelector("main").dataset;
+  const headers = { "Panthoot-Ask": "true", ...(seen && { "Panthoot-Seen": seen }), ...(json && { "Content-Type": "application/json" }) };
+  for (;;) {
+    const answer = await fetch(address, { method, body: json ? JSON.stringify(body) : body, headers });
+    const result = await answer.json();
+    if (!result.insist || !(await ask(result.detail))) return { answer, result };
+    Object.assign(headers, result.insist);
+  }
 }
 
 // Until the page shows what follows from one change, a key must not make another.
-async function send(method, address, body, form = null) {
+async function send(method, address, body, { form, then, preview } = {}) {
   if (busy) return;
   busy = true;
   document.body.ariaBusy = "true";
+  const typing = document.activeElement.closest(FIELD);
+  const sent = (form ? draftFields(form) : []).filter(entryOf).map((field) => [keyOf(field), entryOf(field)]);
+  typing?.blur();
   try {
-    const json = body && !(body instanceof FormData);
-    const answer = await fetch(address, { method, body: json ? JSON.stringify(body) : body, headers: json ? { "Content-Type": "application/json" } : {} });
+    const { answer, result } = await call(method, preview ? `${address}?dry_run=true` : address, body);
     if (answer.status === 401) return location.assign("/sign-in");
-    const result = await answer.json();
     const output = form?.querySelector("output");
     output?.replaceChildren();
-    if (!answer.ok) return output ? output.append(element("p", { className: "problem", textContent: result.detail })) : say(result.detail, { problem: true });
-    if (!result.download) await refresh(form?.dataset.then);
+    if (result.insist) return await refresh();
+    if (!answer.ok) {
+      typing?.focus();
+      return output ? output.append(element("p", { className: "problem", textContent: result.detail })) : say(result.detail, { problem: true });
+    }
+    if (preview) {
+      const go = element("button", { type: "button", className: "primary", textContent: "Confirm", onclick: () => send(method, address, body, { form, then }) });
+      return output.append(element("strong", { textContent: sentence(result.summary) }), ...paragraphs(result.notes), go);
+    }
+    for (const [key, entry] of sent) if (draft.get(key) === entry) draft.delete(key);
+    if (!result.download) await refresh(then);
     say(result.summary, { undo: result.can_be_undone && result.id });
     if (result.token) document.getElementById("token").append(element("code", { textContent: result.token }), " Copy it now: it is shown only this once.");
     if (result.download) {
       const link = element("a", { href: result.download, textContent: "Download again", download: "" });
-      output.append(...result.notes.map((note) => element("p", { textContent: note })), link);
+      output.append(...paragraphs(result.notes), link);
       link.click();
     }
   } catch {
@@ -78,18 +163,26 @@ document.addEventListener("submit", (event) => {
   if (form.querySelector(".tick input") && !form.querySelector(".tick :checked")) return say("Tick at least one picture first.", { problem: true });
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) return;
   const method = button?.dataset.method ?? form.dataset.method ?? "POST";
-  send(method, button?.dataset.api ?? form.dataset.api, method === "DELETE" ? null : fieldsOf(form, button), form);
+  const chosen = [...form.querySelectorAll("select[data-api]")].find((select) => select.value);
+  const address = button?.dataset.api ?? (chosen ?? form).dataset.api;
+  const then = button?.dataset.then ?? form.dataset.then;
+  send(method, address, method === "DELETE" ? null : fieldsOf(form, button), { form, then, preview: "preview" in form.dataset });
 });
 
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input:not([type=checkbox]), select, textarea");
+  if (document.querySelector("dialog[open]")) return;
+  const typing = event.target.closest(FIELD);
   if (event.key === "Escape") return typing ? typing.blur() : toast.replaceChildren();
+  if (!typing && event.timeStamp - lastStrayKey < TYPING_PAUSE) return void (lastStrayKey = event.timeStamp);
   if (typing || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
   if (event.target.closest(".tick") && event.key.startsWith("Arrow")) return step(event);
   const target = document.querySelector(`[data-key~="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!target || event.repeat || busy) return;
+  if (!target || event.repeat) return;
   event.preventDefault();
-  target.matches("input, select") ? target.focus() : target.click();
+  if (target.matches(FIELD)) {
+    target.focus();
+    target.select?.();
+  } else if (!busy) target.click();
 });
 
 function step(event) {
@@ -109,7 +202,11 @@ document.addEventListener("click", (event) => {
     const ends = [boxes.indexOf(lastTicked), boxes.indexOf(event.target)].sort((a, b) => a - b);
     if (event.shiftKey && ends[0] >= 0) for (const box of boxes.slice(ends[0], ends[1] + 1)) box.checked = event.target.checked;
     lastTicked = event.target;
+  } else if (event.target.matches("a[data-more]")) {
+    event.preventDefault();
+    refresh(event.target.href).catch(() => location.assign(event.target.href));
   }
+  for (const box of boxes) box.checked === box.defaultChecked ? draft.delete(keyOf(box)) : note(box);
 });
 
 document.addEventListener("change", (event) => {
@@ -117,10 +214,19 @@ document.addEventListener("change", (event) => {
 });
 
 document.addEventListener("input", (event) => {
+  if (draftFields(document).includes(event.target)) note(event.target);
+  event.target.closest("[data-preview]")?.querySelector("output").replaceChildren();
   if (!event.target.matches("[data-narrow]")) return;
-  const wanted = event.target.value.trim().toLowerCase();
-  for (const card of document.querySelectorAll(event.target.dataset.narrow)) card.hidden = !card.textContent.toLowerCase().includes(wanted);
+  const wanted = event.target.value.trim().normalize();
+  for (const card of document.querySelectorAll(event.target.dataset.narrow)) card.hidden = !mentions(card.textContent, wanted);
 });
+
+const byLetters = new Intl.Collator("en", { sensitivity: "base" });
+
+// Whatever the case and the accents.
+function mentions(text, wanted) {
+  return [...text].some((_, start) => byLetters.compare(text.slice(start, start + wanted.length), wanted) === 0);
+}
 
 // With the start in its address, a browser would fetch the clip before anyone asks to see it.
 document.addEventListener("loadedmetadata", ({ target }) => (target.currentTime = Number(target.dataset.start)), true);
@@ -147,10 +253,12 @@ function listen(list) {
 function later(milliseconds) {
   clearTimeout(timer);
   const again = () => later(milliseconds);
-  timer = setTimeout(() => (busy || document.activeElement.matches("input, select") ? again() : refresh().catch(again)), milliseconds);
+  const address = document.querySelector("[data-refresh-from]")?.dataset.refreshFrom;
+  timer = setTimeout(() => (busy ? again() : refresh(address, { unasked: true }).catch(again)), milliseconds);
 }
 
 function start() {
+  restoreDraft();
   stream?.close();
   if (matchMedia("(min-width: 60rem)").matches) document.getElementById("filters")?.setAttribute("open", "");
   clearTimeout(timer);
@@ -162,4 +270,6 @@ function start() {
 }
 
 document.addEventListener("visibilitychange", () => (!document.hidden && stream ? refresh().catch(start) : start()));
+addEventListener("pagehide", () => sessionStorage.setItem(location.href, JSON.stringify([...draft])));
+addEventListener("pageshow", (event) => event.persisted && refresh());
 start();
