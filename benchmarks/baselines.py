@@ -22,11 +22,11 @@ from panthoot_core.findings import Findings
 from panthoot_core.media import Frame, open_media
 from panthoot_core.models import Models
 from panthoot_core.pictures import Pixels
-from panthoot_export.clip import CLIPS
 from panthoot_export.importers import (
     read_source,
     ultralytics,  # noqa: F401  (imports it with its side effects undone)
 )
+from panthoot_export.siglip import siglip_source
 from panthoot_training.device import DEVICE
 
 EVERY_FRAME = Pace(0.01, steady=True)
@@ -110,7 +110,7 @@ class _Eager(Backend):
     def load(self, bundle: Bundle, entry: ModelEntry) -> "_EagerEngine":
         role = next(role for role, each in bundle.manifest.models.items() if each is entry)
         if role == "species_embedder":
-            return _EagerEngine(CLIPS["base"].source().module)
+            return _EagerEngine(siglip_source().module)
         return _EagerEngine(read_source(role, str(bundle.folder / f"{role}.safetensors")).module)
 
 

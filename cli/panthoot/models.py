@@ -30,10 +30,12 @@ def fetch(
     config: Config = None,
 ) -> None:
     """Download the starter bundle, for this machine or to carry to one without a network."""
+    from panthoot_core.hub import fetch_on_demand
     from panthoot_core.starter import install_starter
 
     settings = load_settings(config)
     bundle = install_starter(folder or settings.starter_folder, species_model=settings.species_model)
+    fetch_on_demand(bundle)
     say(f"The starter bundle is in {bundle.folder}")
 
 

@@ -27,6 +27,8 @@ class HubFile(_Entry, frozen=True):
     repository: str
     revision: str
     filename: str
+    spans: tuple[tuple[int, int], ...] | None = None
+    """If given, the bundle's file is only these runs of bytes, joined."""
 
 
 class FileEntry(_Entry, frozen=True):
@@ -34,6 +36,8 @@ class FileEntry(_Entry, frozen=True):
     size: int = Field(ge=0)
     hub: HubFile | None = None
     """Where to fetch a file that does not ship with the bundle."""
+    on_demand: bool | None = None
+    """The bundle is whole without it. It is fetched when first needed."""
 
 
 class ModelEntry(_Entry, frozen=True):
@@ -108,6 +112,8 @@ class NamesEntry(_Entry, frozen=True):
     tokens: int
     padding: int = 0
     """The token that fills a short prompt."""
+    plain_words: bool = False
+    """The text tower was trained on lower case without punctuation."""
     prompts: tuple[str, ...]
     names: tuple[str, ...]
     vectors: str
@@ -144,6 +150,10 @@ class Manifest(_Entry, frozen=True):
     @property
     def models(self) -> dict[str, ModelEntry]:
         return {role: entry for role, entry in self if isinstance(entry, ModelEntry)}
+
+    @property
+    def needed_files(self) -> dict[str, FileEntry]:
+        return {name: entry for name, entry in self.files.items() if not entry.on_demand}
 
     def digest(self, *names: str) -> str:
         """Names these files together."""
@@ -192,7 +202,7 @@ class Bundle:
         return bundle_id((self.folder / MANIFEST).read_bytes())
 
     def faulty_files(self) -> list[str]:
-        return [name for name, entry in self.manifest.files.items() if not matches(self.folder / name, entry)]
+        return [name for name, entry in self.manifest.needed_files.items() if not matches(self.folder / name, entry)]
 
 
 def bundle_id(manifest: bytes) -> str:
@@ -200,10 +210,10 @@ def bundle_id(manifest: bytes) -> str:
     return hashlib.sha256(manifest).hexdigest()
 
 
-def describe_file(path: Path, hub: HubFile | None = None) -> FileEntry:
+def describe_file(path: Path) -> FileEntry:
     with path.open("rb") as file:
-        return FileEntry(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=path.stat().st_size, hub=hub)
+        return FileEntry(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=path.stat().st_size)
 
 
 def matches(path: Path, entry: FileEntry) -> bool:
-    return path.is_file() and describe_file(path, entry.hub) == entry
+    return path.is_file() and describe_file(path).sha256 == entry.sha256

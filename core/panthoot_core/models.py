@@ -100,7 +100,7 @@ class Models:
 
     @cached_property
     def zero_shot(self) -> ZeroShot:
-        return ZeroShot(self.site, partial(name_vectors, self.bundle))
+        return ZeroShot(self.site, partial(name_vectors, self.bundle, self.backend.cache))
 
     def compile(self) -> str:
         """Compile every model now instead of on first use, and say what runs them."""

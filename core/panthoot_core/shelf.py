@@ -146,10 +146,13 @@ def gather(
 ) -> Bundle:
     """Make `folder` a whole bundle. A file that a bundle at hand has too is taken from there."""
     bundle = Bundle(folder, Manifest.parse(manifest, "the new bundle's manifest"))
-    for name in progress(bundle.faulty_files(), "Copying the bundle"):
-        entry, target = bundle.manifest.files[name], folder / name
-        target.parent.mkdir(parents=True, exist_ok=True)
+    for name, entry in progress(bundle.manifest.files.items(), "Copying the bundle"):
+        if matches(target := folder / name, entry):
+            continue
         source = find_twin(entry, at_hand) or source_of(name, entry)
+        if entry.on_demand and not source.exists():
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, unfinished := target.with_name(f".{target.name}.part"))
         if not matches(unfinished, entry):
             raise PanthootError(f"{source} is damaged: it is not the {name} of its manifest. Copy it again.")

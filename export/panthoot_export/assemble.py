@@ -24,7 +24,8 @@ from panthoot_core.vectors import unit
 from panthoot_export.graphs import bind_weights, store_weights, trace_with
 from panthoot_export.half import to_half
 from panthoot_export.int8 import add_int8
-from panthoot_export.source import Names, Source, SourceFile
+from panthoot_export.source import Names, Source
+from panthoot_export.weights import SourceFile
 
 LEAST_AGREEMENT = 0.9999
 
@@ -58,23 +59,25 @@ def export_bundle(
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".export-") as temporary:
         (staging := Path(temporary, "bundle")).mkdir()
-        entries, hubs = _carry_over(staging, base, sources) if base else ({}, {})
+        entries, files = _carry_over(staging, base, sources) if base else ({}, {})
         for role, source in progress(sources.items(), "Exporting", len(sources)):
-            tokeniser = [source.names.tokeniser] if source.names else []
-            for file in (*source.weights.values(), *tokeniser):
-                if isinstance(file, SourceFile):
-                    shutil.copyfile(file.path, staging / file.name)
-                    hubs[file.name] = file.hub
+            for file in source.files:
+                file.copy_into(staging)
+                origin = {"hub": file.hub, "on_demand": file.on_demand}
+                files[file.name] = describe_file(staging / file.name).model_copy(update=origin)
             entries[role] = _write_model(staging, role, source)
             if source.names:
-                entries[NAMES_ROLE] = _write_names(staging, source.names, source.weights)
+                entries[NAMES_ROLE] = _write_names(staging, source.names)
 
         def described() -> Bundle:
-            files = {path.name: describe_file(path, hubs.get(path.name)) for path in sorted(staging.iterdir())}
-            manifest = Manifest(name=name, version=version or "0", files=files, **entries)
-            return Bundle(staging, manifest.model_copy(update={"version": version or manifest.digest(*files)[:8]}))
+            files.update({path.name: describe_file(path) for path in staging.iterdir() if path.name not in files})
+            manifest = Manifest(name=name, version=version or "0", files=dict(sorted(files.items())), **entries)
+            return Bundle(
+                staging, manifest.model_copy(update={"version": version or manifest.digest(*manifest.files)[:8]})
+            )
 
         for role, graph in add_int8(described(), int8) if int8 else ():
+            files.pop(graph, None)  # it may have replaced one that was carried over
             entries[role]["graphs"]["int8"] = graph
         manifest = described().manifest
         (staging / MANIFEST).write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
@@ -85,13 +88,14 @@ def export_bundle(
 
 
 def _carry_over(folder: Path, base: Bundle, sources: Mapping[str, Source]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The entries of the roles that stay, and where on the hub their files are."""
+    """The entries of the roles that stay, and those of their files."""
     kept: dict[str, Any] = {role: entry for role, entry in base.manifest.models.items() if role not in sources}
     if "species_embedder" in kept:
         kept[NAMES_ROLE] = base.manifest.species_names
-    files = {name: base.manifest.files[name].hub for entry in kept.values() for name in entry.files}
+    files = {name: base.manifest.files[name] for entry in kept.values() for name in entry.files}
     for name in files:
-        shutil.copyfile(base.folder / name, folder / name)
+        if name in base.manifest.needed_files or (base.folder / name).exists():
+            shutil.copyfile(base.folder / name, folder / name)
     return {role: entry.model_dump() for role, entry in kept.items()}, files
 
 
@@ -124,17 +128,18 @@ def _write_model(folder: Path, role: str, source: Source) -> dict[str, Any]:
     }
 
 
-def _write_names(folder: Path, names: Names, weights: Mapping[str, SourceFile]) -> NamesEntry:
+def _write_names(folder: Path, names: Names) -> NamesEntry:
     model = trace_with(names.module, "tokens", torch.zeros(2, names.tokens, dtype=torch.int32))
     entry = NamesEntry(
         graph=f"{NAMES_ROLE}.onnx",
-        weights=_with_weights(model, folder, NAMES_ROLE, weights),
+        weights=_with_weights(model, folder, NAMES_ROLE, names.weights),
         tokeniser=names.tokeniser.name if isinstance(names.tokeniser, SourceFile) else f"{NAMES_ROLE}.tokeniser.json",
         tokens=names.tokens,
         padding=names.padding,
         prompts=PROMPTS,
         names=(*(taxon.name for taxon in (*EVERYWHERE, *shipped_taxa())), *SCENERY),
         vectors=f"{NAMES_ROLE}.npy",
+        **names.fields,
     )
     if isinstance(names.tokeniser, bytes):
         (folder / entry.tokeniser).write_bytes(names.tokeniser)
@@ -148,12 +153,11 @@ def _write_names(folder: Path, names: Names, weights: Mapping[str, SourceFile]) 
 
 def _with_weights(model: onnx.ModelProto, folder: Path, role: str, files: Mapping[str, SourceFile]) -> tuple[str, ...]:
     """Move the weights out of the graph, and give the files that it then reads."""
-    names = {prefix: file.name for prefix, file in files.items()}
-    if not names:
-        names = {"": f"{role}.safetensors"}
-        store_weights(model, folder / names[""])
-    bind_weights(model, folder, names)
-    return tuple(names.values())
+    if not files:
+        store_weights(model, own := folder / f"{role}.safetensors")
+        files = {"": SourceFile(own.name, own)}
+    bind_weights(model, folder, files)
+    return tuple(file.name for file in files.values())
 
 
 def _require_agreement(what: str, output: np.ndarray, expected: np.ndarray) -> None:

@@ -1,18 +1,17 @@
 """DINOv2, as modules that take uint8 RGB of shape (batch, height, width, 3)."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from panthoot_core.boxes import Size
 from panthoot_core.bundle import HubFile
+from panthoot_export.weights import weights_path
 
 DINOV2 = HubFile(
     repository="timm/vit_small_patch14_dinov2.lvd142m",
@@ -32,10 +31,6 @@ TAPPED_BLOCKS = (5, 8, 11)
 """The blocks that detection heads read: early ones know where edges are, late ones what a thing is."""
 
 PATCH_CHANNELS = CHANNELS * len(TAPPED_BLOCKS)
-
-
-def weights_path(source: HubFile) -> Path:
-    return Path(hf_hub_download(source.repository, source.filename, revision=source.revision))
 
 
 class Normalise(nn.Module):

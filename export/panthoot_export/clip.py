@@ -1,6 +1,6 @@
-"""The starter's CLIPs, whose graphs read the hub's own files: one tower embeds animals' crops, the other names."""
+"""The paper's CLIP, whose graphs read the hub's own file: one tower embeds animals' crops, the other names."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import open_clip
 import torch
@@ -8,55 +8,45 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from panthoot_core.bundle import HubFile
-from panthoot_export.backbones import weights_path
 from panthoot_export.importers.timm import UnitEmbedder
-from panthoot_export.source import CROP_STRETCH, Names, Source, SourceFile
+from panthoot_export.source import CROP_STRETCH, Names, Source
+from panthoot_export.weights import SourceFile
 
 SIZE = (224, 224)
 
 TOKENS = 24
 """Of CLIP's 77. Attention only looks back, so leaving out the padding changes nothing but the time."""
 
-
-class Clip(NamedTuple):
-    architecture: str
-    weights: HubFile
-
-    @property
-    def tokeniser(self) -> SourceFile:
-        source = self.weights.model_copy(update={"filename": "tokenizer.json"})
-        return SourceFile(source.filename, weights_path(source), source)
-
-    def source(self) -> Source:
-        path = weights_path(self.weights)
-        clip = open_clip.create_model(self.architecture, pretrained=str(path)).eval()
-
-        @torch.no_grad()
-        def original(texts: list[str]) -> Tensor:
-            vectors: Tensor = clip.encode_text(open_clip.get_tokenizer(self.architecture)(texts), normalize=True)
-            return vectors
-
-        return Source(
-            UnitEmbedder(clip.visual, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD),
-            SIZE,
-            f"OpenAI's CLIP {self.architecture.removesuffix('-quickgelu')}",
-            "MIT",
-            {"max_stretch": CROP_STRETCH},
-            {"": SourceFile("clip.safetensors", path, self.weights)},
-            Names(NameEmbedder(clip), self.tokeniser, TOKENS, 0, original),
-        )
+ARCHITECTURE = "ViT-L-14-quickgelu"
+CLIP = HubFile(
+    repository="timm/vit_large_patch14_clip_224.openai",
+    revision="18d0535469bb561bf468d76c1d73aa35156c922b",
+    filename="open_clip_model.safetensors",
+)
 
 
-def _from_hub(model: str, revision: str) -> HubFile:
-    return HubFile(
-        repository=f"timm/{model}_clip_224.openai", revision=revision, filename="open_clip_model.safetensors"
+def clip_tokeniser() -> SourceFile:
+    return SourceFile.from_hub("tokenizer.json", CLIP.model_copy(update={"filename": "tokenizer.json"}))
+
+
+def clip_source() -> Source:
+    weights = {"": SourceFile.from_hub("clip.safetensors", CLIP)}
+    clip = open_clip.create_model(ARCHITECTURE, pretrained=str(weights[""].path)).eval()
+
+    @torch.no_grad()
+    def original(texts: list[str]) -> Tensor:
+        vectors: Tensor = clip.encode_text(open_clip.get_tokenizer(ARCHITECTURE)(texts), normalize=True)
+        return vectors
+
+    return Source(
+        UnitEmbedder(clip.visual, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD),
+        SIZE,
+        "OpenAI's CLIP ViT-L-14",
+        "MIT",
+        {"max_stretch": CROP_STRETCH},
+        weights,
+        Names(NameEmbedder(clip), clip_tokeniser(), TOKENS, 0, original, weights),
     )
-
-
-CLIPS = {
-    "base": Clip("ViT-B-32-quickgelu", _from_hub("vit_base_patch32", "a6f597a30f7b82c51704746581f9a4e41421e878")),
-    "large": Clip("ViT-L-14-quickgelu", _from_hub("vit_large_patch14", "18d0535469bb561bf468d76c1d73aa35156c922b")),
-}
 
 
 class NameEmbedder(nn.Module):

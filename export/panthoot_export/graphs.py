@@ -1,9 +1,7 @@
 """A PyTorch module as an ONNX graph whose weights stay in safetensors files."""
 
 import io
-import json
 import logging
-import struct
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +15,7 @@ from onnxscript import optimizer
 from safetensors.numpy import save
 
 from panthoot_core.boxes import Size
+from panthoot_export.weights import SourceFile
 
 OPSET = 18
 """From 17 on LayerNorm is one node, which FP16 graphs can keep in FP32; TensorRT 10.3 reads up to 20."""
@@ -90,29 +89,20 @@ def store_weights(model: onnx.ModelProto, path: Path) -> None:
     path.write_bytes(save({name: each for name, each in tensors.items() if each.dtype.kind == "f" and each.size > 64}))
 
 
-def bind_weights(model: onnx.ModelProto, folder: Path, files: Mapping[str, str]) -> None:
-    """Point initializers into safetensors files under `folder`, in place of holding their values.
+def bind_weights(model: onnx.ModelProto, folder: Path, files: Mapping[str, SourceFile]) -> None:
+    """Point initializers into the copies of these files in `folder`, in place of holding their values.
 
     `files` maps the prefix that a checkpoint's names have in the graph to the checkpoint's file.
     """
-    for prefix, name in files.items():
-        spans = _tensor_spans(folder / name)
+    for prefix, source in files.items():
+        spans = source.tensors()
         for tensor in model.graph.initializer:
             if span := tensor.name.startswith(prefix) and spans.get(tensor.name.removeprefix(prefix)):
-                with (folder / name).open("rb") as file:
+                with (folder / source.name).open("rb") as file:
                     file.seek(span.start)
                     if file.read(len(span)) != tensor.raw_data:
-                        raise ValueError(f"{tensor.name} differs from its copy in {name}")
+                        raise ValueError(f"{tensor.name} differs from its copy in {source.name}")
                 tensor.ClearField("raw_data")
                 tensor.data_location = TensorProto.EXTERNAL
-                for key, value in {"location": name, "offset": span.start, "length": len(span)}.items():
+                for key, value in {"location": source.name, "offset": span.start, "length": len(span)}.items():
                     tensor.external_data.add(key=key, value=str(value))
-
-
-def _tensor_spans(path: Path) -> dict[str, range]:
-    """A safetensors file is its JSON header's length, the header, and the tensors' raw bytes."""
-    with path.open("rb") as file:
-        (length,) = struct.unpack("<Q", file.read(8))
-        header = json.loads(file.read(length))
-    header.pop("__metadata__", None)
-    return {name: range(*(8 + length + offset for offset in entry["data_offsets"])) for name, entry in header.items()}

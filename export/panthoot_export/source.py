@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
 
 from panthoot_core.boxes import Size
-from panthoot_core.bundle import HubFile
 from panthoot_core.errors import PanthootError
 from panthoot_export.graphs import trace
+from panthoot_export.weights import SourceFile
 
 UNSTATED = "unstated"
 
@@ -26,13 +25,6 @@ UNMEASURED_COSINES = {"different_below": -1.0, "same_above": 1.01, "group_above"
 """Until someone measures them, an embedder splits no track, and names nobody before the gallery can calibrate."""
 
 
-class SourceFile(NamedTuple):
-    name: str
-    """In the bundle."""
-    path: Path
-    hub: HubFile | None = None
-
-
 @dataclass(frozen=True)
 class Names:
     """The text tower that goes with a species embedder."""
@@ -44,6 +36,9 @@ class Names:
     padding: int
     original: Callable[[list[str]], Tensor]
     """The source library's own unit vectors for some texts."""
+    weights: Mapping[str, SourceFile] = field(default_factory=dict)
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """These two are as in `Source`."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,12 @@ class Source:
     """Safetensors files that the graph reads, by the prefix that their names have in the module. Else it gets one."""
     names: Names | None = None
     tracer: Callable[[nn.Module, Size], onnx.ModelProto] = trace
+
+    @property
+    def files(self) -> set[SourceFile]:
+        """All that a bundle copies for it."""
+        of_names = (*self.names.weights.values(), self.names.tokeniser) if self.names else ()
+        return {file for file in (*self.weights.values(), *of_names) if isinstance(file, SourceFile)}
 
 
 def detector_fields(kinds: tuple[str, ...], start_score: float, max_stretch: float) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from panthoot_core.engines.parity import reference_input
 from panthoot_export import backbones
 from panthoot_export.graphs import bind_weights, trace
 from panthoot_export.half import to_half
+from panthoot_export.weights import SourceFile
 
 SIZE = (8, 6)
 
@@ -36,7 +37,11 @@ def expected():
 
 def test_a_graph_reads_its_weights_from_a_safetensors_file(tmp_path, expected):
     save_file(Loud().linear.state_dict(), tmp_path / "weights.safetensors")
-    bind_weights(model := trace(Loud(), SIZE), tmp_path, {"linear.": "weights.safetensors"})
+    bind_weights(
+        model := trace(Loud(), SIZE),
+        tmp_path,
+        {"linear.": SourceFile("weights.safetensors", tmp_path / "weights.safetensors")},
+    )
     onnx.save(model, tmp_path / "graph.onnx")
     assert {tensor.name for tensor in model.graph.initializer if tensor.external_data} == {
         "linear.weight",

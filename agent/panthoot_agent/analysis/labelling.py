@@ -6,14 +6,11 @@ from typing import NamedTuple
 from panthoot_agent.analysis.crops import Crop
 from panthoot_core.models import Models
 from panthoot_core.species.ensemble import FirstLabel, first_label
-from panthoot_core.species.taxonomy import ANIMAL, UNKNOWN, Guess
+from panthoot_core.species.taxonomy import ANIMAL, UNKNOWN, Guess, may_be_human
 from panthoot_core.species.zero_shot import ranked
 
 APE_SCORE = 0.3
 """Faces are sought where the great apes together have this much, and more than humans."""
-
-HUMAN_SCORE = 0.3
-"""An "animal" that is this likely to be human is blurred like a person."""
 
 
 class Looks(NamedTuple):
@@ -24,7 +21,7 @@ class Looks(NamedTuple):
 def looks_of(guesses: Sequence[Guess]) -> Looks:
     ape = sum(score for taxon, score in guesses if taxon.is_ape)
     human = sum(score for taxon, score in guesses if taxon.is_human)
-    return Looks(is_ape=ape >= APE_SCORE and ape > human, may_be_human=human >= HUMAN_SCORE)
+    return Looks(is_ape=ape >= APE_SCORE and ape > human, may_be_human=may_be_human(guesses))
 
 
 def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models) -> list[Guess]:

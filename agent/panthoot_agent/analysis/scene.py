@@ -138,10 +138,10 @@ class Scene:
             detections = zoom.with_zoom(frame, detector, detections, suspects)
         bodies = self._body_tracker.update(frame.t, detections)
 
-        # Someone too faint to start a track is still someone to hide.
+        # Someone too faint to start a track is still someone to hide, and a vehicle may hold someone.
         animals = [track for track in bodies.seen if track.kind == "animal"]
-        people = {d.box for d in detections if d.kind == "person"} - {track.last.box for track in animals}
-        people |= {track.last.box for track in bodies.seen if track.kind == "person"}
+        people = {d.box for d in detections if d.kind != "animal"} - {track.last.box for track in animals}
+        people |= {track.last.box for track in bodies.seen if track.kind != "animal"}
         for track in bodies.seen:
             self._keep_body(track, frame, list(people))
             body = self._bodies[track]
@@ -227,7 +227,7 @@ class Scene:
             body.vector = vectors.pack(vectors_of(body.crops).mean(axis=0))
         for track in bodies:
             body = self._bodies[track]
-            hidden = track.kind == "person" or (body.looks is not None and body.looks.may_be_human)
+            hidden = track.kind != "animal" or (body.looks is not None and body.looks.may_be_human)
             shown = body.crops[0].shown()
             body.jpeg, body.crops = to_jpeg_within(blur(shown) if hidden else shown, BODY_JPEG_BYTES), []
 

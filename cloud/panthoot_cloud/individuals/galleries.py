@@ -1,6 +1,7 @@
 """Each species' gallery, fitted from the database."""
 
 import threading
+from collections import deque
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.gallery import Gallery
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import Embedding, Face
+from panthoot_cloud.store.tables import Embedding, Face, Individual
 from panthoot_core.bundle import FaceEmbedderEntry
 
 
@@ -17,6 +18,8 @@ class Galleries:
 
     def __init__(self, matcher: str) -> None:
         self.matcher = matcher
+        self.awaited: deque[int] = deque(maxlen=100)
+        """Faces that someone is looking at. They are matched again before any other."""
         self._fitted: dict[str, Gallery] = {}
         self._fitted_to: object = None
         self._fitting = threading.Lock()
@@ -30,6 +33,13 @@ class Galleries:
                 own = embedder if state.face_space == embedder.fingerprint else None
                 self._fitted[species] = Gallery(_confirmed(session, species, state.face_space), self.matcher, own)
             return self._fitted[species]
+
+    def of_each_ape(self, session: Session, embedder: FaceEmbedderEntry) -> dict[str, Gallery]:
+        return {species: self.of(session, species, embedder) for species in catalogued_apes(session)}
+
+
+def catalogued_apes(session: Session) -> list[str]:
+    return sorted(session.scalars(select(Individual.species).where(~Individual.retired).distinct()))
 
 
 def _confirmed(session: Session, species: str, space: str | None) -> Enrolled:

@@ -12,17 +12,18 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.grouping import regroup
-from panthoot_cloud.individuals.reembedding import embed_some, switch_space
+from panthoot_cloud.individuals.reembedding import embed_some, has_vector, switch_space
 from panthoot_cloud.ingest import register_space
+from panthoot_cloud.matching.apes import ApeFace, match_apes
 from panthoot_cloud.matching.gallery import Outcome, Query
 from panthoot_cloud.pacing import Pace, keep_doing
 from panthoot_cloud.store import AnyRow, Store, state_of
-from panthoot_cloud.store.tables import Embedding, Face, Match
+from panthoot_cloud.store.tables import Embedding, Face, Match, Sighting
 from panthoot_core import vectors
 from panthoot_core.bundle import FaceEmbedderEntry
 from panthoot_core.models import Embedder
 from panthoot_core.running import run_together
-from panthoot_core.species.taxonomy import APE_TAXA
+from panthoot_core.species.taxonomy import Taxon, ape_species
 
 log = logging.getLogger(__name__)
 
@@ -122,6 +123,10 @@ class Identifier:
 
     def _due(self, session: Session, space: str | None) -> tuple[Sequence[int], tuple[int, int]]:
         """The next faces to match, and where the two cursors stand once they are."""
+        is_stale = (Match.catalogue_version != self._version) | (Match.matcher != self._galleries.matcher)
+        awaited = select(Match.face_id).where(Match.face_id.in_(self._galleries.awaited.copy()), is_stale)
+        if faces := session.scalars(awaited.join(Face).where(Face.verdict.is_(None), has_vector(space))).all():
+            return faces, (self._matched_to, self._refreshed_from)
         latest = session.scalar(select(func.max(Embedding.id))) or 0
         unmatched = select(Embedding.id, Embedding.face_id).where(Embedding.id.between(self._matched_to + 1, latest))
         unjudged = select(Face.id).where(Face.verdict.is_(None), Face.id == Embedding.face_id).exists()
@@ -130,7 +135,6 @@ class Identifier:
         )
         if new := session.execute(unmatched.order_by(Embedding.id).limit(FACES_PER_STEP)).all():
             return [face for _, face in new], (new[-1].id, self._refreshed_from)
-        is_stale = (Match.catalogue_version != self._version) | (Match.matcher != self._galleries.matcher)
         stale = (
             select(Match.face_id).where(Match.face_id < self._refreshed_from, is_stale).order_by(Match.face_id.desc())
         )
@@ -140,37 +144,22 @@ class Identifier:
     def _match_scenes(self, session: Session, faces: Sequence[int], space: str | None) -> Iterator[tuple[int, Outcome]]:
         """These faces, and all others of their scenes."""
         embedded = (Embedding.face_id == Face.id) & (Embedding.space == space)
-        columns = (
-            Face.id,
-            Face.scene,
-            Face.boxes,
-            Face.pixels,
-            Face.species,
-            Face.verdict,
-            Face.individual_id,
-            Face.rejected,
-        )
+        seen = Face.id, Face.scene, Face.boxes, Face.pixels, Embedding.vector, Sighting.first_lineage
+        judged = Face.species, Face.verdict, Face.individual_id, Face.rejected, Sighting.corrected_by
+        query = select(*seen, *judged).select_from(Face)
         scenes = session.scalars(select(Face.scene).where(Face.id.in_(faces))).all()
-        query = select(*columns, Embedding.vector).outerjoin(Embedding, embedded).where(Face.scene.in_(scenes))
+        query = query.outerjoin(Embedding, embedded).outerjoin(Sighting).where(Face.scene.in_(scenes))
         by_scene = defaultdict(list)
         for face in session.connection().execute(query.order_by(Face.id)):
             by_scene[face.scene].append(face)
 
-        by_species: dict[str, dict[str, dict[int, Query]]] = defaultdict(lambda: defaultdict(dict))
+        asked = []
         for scene in by_scene.values():
             confirmed = [face for face in scene if face.individual_id]
-            for face in scene:
-                if face.verdict is None and face.vector:
-                    by_species[face.species][face.scene][face.id] = _query(face, confirmed)
-        for species, queries in by_species.items():
-            ids = [face for scene in queries.values() for face in scene]
-            if species in APE_TAXA:
-                gallery = self._galleries.of(session, species, self._embedder.entry)
-                yield from zip(
-                    ids, gallery.match_scenes([list(scene.values()) for scene in queries.values()]), strict=True
-                )
-            else:  # no gallery applies, which does not make it a stranger
-                yield from ((face, Outcome("unsure", [])) for face in ids)
+            asked.append({face.id: _ask(face, confirmed) for face in scene if face.verdict is None and face.vector})
+        galleries = self._galleries.of_each_ape(session, self._embedder.entry)
+        outcomes = match_apes(galleries, [list(scene.values()) for scene in asked])
+        yield from zip((face for scene in asked for face in scene), outcomes, strict=True)
 
     def _switch(self) -> bool:
         space = self._embedder.entry.fingerprint
@@ -200,7 +189,11 @@ class Identifier:
             regroup(self._store, entry)
 
 
-def _query(face: AnyRow, confirmed: Sequence[AnyRow]) -> Query:
+def _ask(face: AnyRow, confirmed: Sequence[AnyRow]) -> ApeFace:
     times = frozenset(t for t, *_ in face.boxes)
     beside = [other.individual_id for other in confirmed if any(t in times for t, *_ in other.boxes)]
-    return Query(vectors.unpack(face.vector), face.pixels, [*(face.rejected or ()), *beside], times)
+    query = Query(vectors.unpack(face.vector), face.pixels, [*(face.rejected or ()), *beside], times)
+    if face.corrected_by or face.first_lineage is None:  # the latter is an enrolled photo
+        return ApeFace(query, face.species, by_person=True)
+    # Not the present label, which may follow from this very match.
+    return ApeFace(query, ape_species(Taxon("", tuple(face.first_lineage))), by_person=False)

@@ -69,7 +69,7 @@ def require_ape(species: str) -> str:
 def _main_face(picture: Picture, models: Models) -> Box:
     (found,) = models.detector.detect([picture])
     sure = [detection for detection in found if detection.score >= models.detector.entry.start_score]
-    people = [detection.box for detection in sure if detection.kind == "person"]
+    people = [detection.box for detection in sure if detection.kind != "animal"]
     animals = [detection.box for detection in sure if detection.kind == "animal"]
     # A close-up may show too little of a body for the first detector.
     for bodies in (animals, [WHOLE_FRAME]):

@@ -31,6 +31,8 @@ class Query(NamedTuple):
     ruled_out: Collection[int] = ()
     """Individuals that it cannot be."""
     times: frozenset[float] = frozenset()
+    doubt: float = 0.0
+    """By how much it must pass the threshold for a name."""
 
 
 class Candidate(NamedTuple):
@@ -43,6 +45,10 @@ class Outcome(NamedTuple):
     candidates: list[Candidate]
     confidence: float = -math.inf
     """What the `known` threshold is compared with."""
+
+
+def without_candidates(query: Query) -> Outcome:
+    return Outcome("new" if query.pixels >= MIN_PIXELS else "unsure", [])
 
 
 class Gallery:
@@ -65,7 +71,7 @@ class Gallery:
         """Each scene holds the faces of one clip or photo. The outcomes are in the order of all of them."""
         queries = [query._replace(vector=self._checked(query.vector)) for scene in scenes for query in scene]
         if self._scorer is None or not queries:
-            return [Outcome("new" if query.pixels >= MIN_PIXELS else "unsure", []) for query in queries]
+            return [without_candidates(query) for query in queries]
         scores = self._scorer.scores(np.stack([query.vector for query in queries]))
         parts = [slice(*ends) for ends in pairwise(accumulate(map(len, scenes), initial=0))]
         return [outcome for part in parts for outcome in self._share_out(queries[part], scores[part])]
@@ -96,11 +102,11 @@ class Gallery:
         best = allowed[0]
         sureness = float(confidence(scores[best], scores[ranked[:2][-1]]))
         if self.thresholds:
-            known = sureness >= self.thresholds.known
+            known = sureness - query.doubt >= self.thresholds.known
             new = scores[best] < self.thresholds.new
         elif self._embedder:
             nearest, *rival = (self._nearest(column, query.vector) for column in allowed[:2])
-            known = nearest >= self._embedder.same_above > max(rival, default=-1)
+            known = nearest - query.doubt >= self._embedder.same_above > max(rival, default=-1)
             new = nearest < self._embedder.different_below / 2  # other days differ more than one track's crops
         else:
             known = new = False

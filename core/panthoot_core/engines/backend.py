@@ -42,7 +42,7 @@ class Backend:
         """Why a GPU box runs a model on its CPU."""
         self._arithmetic: Arithmetic = arithmetic
         self._device = device
-        self._cache = cache
+        self.cache = cache
         self._threads = threads
         self._devices: set[str] = set()
 
@@ -79,7 +79,7 @@ class Backend:
         for precision in _ON_GPU[self._arithmetic]:
             if graph := entry.graphs.get(precision):
                 digest = bundle.manifest.digest(graph, *entry.weights)
-                yield partial(TensorRtEngine, gpu, bundle.folder / graph, digest, entry.size, precision, self._cache)
+                yield partial(TensorRtEngine, gpu, bundle.folder / graph, digest, entry.size, precision, self.cache)
 
     def _on_cpu(self, bundle: Bundle, entry: ModelEntry) -> Iterator[Callable[[], Engine]]:
         from panthoot_core.engines.openvino import OpenVinoEngine  # slow to import
@@ -92,7 +92,7 @@ class Backend:
         for graph, precision in choices[-1:] if self._arithmetic == "fp32" else choices:
             if graph:
                 digest = bundle.manifest.digest(graph, *entry.weights)
-                yield partial(OpenVinoEngine, bundle.folder / graph, precision, digest, self._cache, self._threads)
+                yield partial(OpenVinoEngine, bundle.folder / graph, precision, digest, self.cache, self._threads)
 
 
 def _first_faithful(entry: ModelEntry, loaders: Iterator[Callable[[], Engine]]) -> Engine:

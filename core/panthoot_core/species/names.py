@@ -1,5 +1,7 @@
 """The vectors of animals' names, in the species embedder's space."""
 
+import logging
+import string
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,17 +9,33 @@ import numpy as np
 
 from panthoot_core.boxes import Floats
 from panthoot_core.bundle import Bundle, NamesEntry
+from panthoot_core.engines.cache import EngineCache
+from panthoot_core.hub import fetch_on_demand
 from panthoot_core.progress import progress
 from panthoot_core.vectors import unit
 
+log = logging.getLogger(__name__)
 
-def name_vectors(bundle: Bundle, names: Sequence[str]) -> Floats:
-    """A bundle holds those of the shipped lists. Others are encoded now."""
+
+def name_vectors(bundle: Bundle, cache: EngineCache, names: Sequence[str]) -> Floats:
+    """A bundle holds those of the shipped lists. Others are encoded once, which takes the text tower."""
     entry = bundle.manifest.species_names
     known = dict(zip(entry.names, np.load(bundle.folder / entry.vectors), strict=True))
     if own := [name for name in names if name not in known]:
-        known |= zip(own, encode_names(bundle.folder, entry, own), strict=True)
+        known |= zip(own, _own_vectors(bundle, cache, own), strict=True)
     return np.array([known[name] for name in names], np.float32)
+
+
+def _own_vectors(bundle: Bundle, cache: EngineCache, names: list[str]) -> Floats:
+    entry = bundle.manifest.species_names
+    key = bundle.manifest.digest(entry.graph, *entry.weights, entry.tokeniser), entry.prompts, names
+    if cached := cache.find(key):
+        return np.fromfile(cached, np.float32).reshape(len(names), -1)
+    log.info("The species list has names that no shipped list has, such as %r, so they are encoded", names[0])
+    fetch_on_demand(bundle)
+    encoded = encode_names(bundle.folder, entry, names)
+    cache.store(key, encoded.tobytes)
+    return encoded
 
 
 def encode_names(folder: Path, entry: NamesEntry, names: Sequence[str]) -> Floats:
@@ -31,6 +49,11 @@ def encode_names(folder: Path, entry: NamesEntry, names: Sequence[str]) -> Float
     tokeniser.enable_padding(length=entry.tokens, pad_id=entry.padding)
     means = []
     for name in progress(names, "Encoding species names"):
-        encoded = tokeniser.encode_batch([prompt.format(name) for prompt in entry.prompts])
+        prompts = [prompt.format(name) for prompt in entry.prompts]
+        encoded = tokeniser.encode_batch([*map(_plain, prompts)] if entry.plain_words else prompts)
         means.append(engine.run(np.array([each.ids for each in encoded], np.int32)).mean(axis=0))
     return unit(np.array(means))
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().translate(str.maketrans("", "", string.punctuation)).split())

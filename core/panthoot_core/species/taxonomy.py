@@ -1,6 +1,7 @@
 """Labels, and how they lie under one another."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
@@ -24,7 +25,7 @@ class Taxon(NamedTuple):
 
     @property
     def is_human(self) -> bool:
-        return holds(HUMAN.lineage[:4], self.lineage)
+        return self == PERSON or holds(HUMAN.lineage[:4], self.lineage)
 
     @property
     def is_ape(self) -> bool:
@@ -38,12 +39,17 @@ class Guess(NamedTuple):
 
 ANIMAL = Taxon("animal")
 BLANK = Taxon("blank")
+PERSON = Taxon("person")
+"""The detector's word for a human."""
 VEHICLE = Taxon("vehicle")
 UNKNOWN = Taxon("no cv result")
 MAMMAL = Taxon("mammal", ("mammalia",))
 BIRD = Taxon("bird", ("aves",))
 GREAT_APE = Taxon("great ape", ("mammalia", "primates", "hominidae"))
 HUMAN = Taxon("human", (*GREAT_APE.lineage, "homo", "sapiens"))
+
+HUMAN_SCORE = 0.3
+"""An "animal" that is this likely to be human is hidden like a person."""
 
 _GROUP_NAMES = {
     "mammalia": MAMMAL.name,
@@ -80,6 +86,10 @@ def holds(group: Lineage, member: Lineage) -> bool:
     return member[: len(group)] == group
 
 
+def may_be_human(guesses: Iterable[Guess]) -> bool:
+    return sum(score for taxon, score in guesses if taxon.is_human) >= HUMAN_SCORE
+
+
 def as_label(typed: str) -> str:
     """One spelling, whatever its case, spacing or way of composing accents."""
     return " ".join(unicodedata.normalize("NFC", typed).lower().split())
@@ -113,5 +123,14 @@ def group(lineage: Lineage) -> Taxon:
 
 
 def ape_species(taxon: Taxon) -> str:
-    """The gallery in which this animal's face is matched. None applies to a `GREAT_APE`."""
+    """The name of this ape's gallery. It is `great ape` if the label does not say which."""
     return next((name for name, ape in APE_TAXA.items() if holds(ape.lineage, taxon.lineage)), GREAT_APE.name)
+
+
+def only_ape(taxa: Iterable[Taxon]) -> Taxon | None:
+    """The great ape among these, if they have just one."""
+    apes = {taxon for taxon in taxa if taxon.is_ape}
+    species = {ape_species(ape) for ape in apes}
+    if len(species) != 1 or GREAT_APE.name in species:
+        return None
+    return apes.pop() if len(apes) == 1 else APE_TAXA[species.pop()]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_export.clip import CLIPS
+from panthoot_export.clip import clip_tokeniser
 from panthoot_export.importers.timm import UnitEmbedder, as_face_embedder, short_name
 from panthoot_export.source import CROP_STRETCH, UNSTATED, Names, Source
 
@@ -37,7 +37,7 @@ def species_embedder(named: str, _size: Size | None) -> Source:
             return _TextTower(clip).forward(tokeniser(texts))
 
     if isinstance(tokeniser, open_clip.SimpleTokenizer):
-        names = Names(_TextTower(clip), CLIPS["base"].tokeniser, tokeniser.context_length, 0, original)
+        names = Names(_TextTower(clip), clip_tokeniser(), tokeniser.context_length, 0, original)
     else:
         written = _as_cleaning(tokeniser).to_str().encode()
         names = Names(_TextTower(clip), written, tokeniser.context_length, tokeniser.pad_token_id or 0, original)

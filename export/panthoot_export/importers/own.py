@@ -7,8 +7,9 @@ from panthoot_export.checkpoints import settings_in
 from panthoot_export.head import DetectorNetwork, load_head
 from panthoot_export.importers import existing
 from panthoot_export.importers.timm import as_face_embedder
-from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, SourceFile, detector_fields
+from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, detector_fields
 from panthoot_export.vit import SIZE, load_vit
+from panthoot_export.weights import SourceFile
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
@@ -55,4 +56,4 @@ def _head(named: str, size: Size | None, role: str, kinds: tuple[str, ...]) -> S
 
 
 def _dinov2() -> SourceFile:
-    return SourceFile("dinov2.safetensors", backbones.weights_path(backbones.DINOV2), backbones.DINOV2)
+    return SourceFile.from_hub("dinov2.safetensors", backbones.DINOV2)

@@ -13,6 +13,7 @@ from sqlalchemy import select
 
 from panthoot_agent.analysis import Pace, analyse
 from panthoot_agent.analysis.scene import Scene
+from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Media, Sighting
 from panthoot_core.models import Models
@@ -68,7 +69,8 @@ def harvest(path: Path, models: Models, seconds: float) -> Harvest:
 def held_at_hq(store: Store) -> Iterator[Harvest]:
     """The one picture of each face track. Who a face is, is not read."""
     query = select(Media, Face.boxes, Face.jpeg).select_from(Face).join(Sighting).join(Media)
-    query = query.where(Face.jpeg.is_not(None)).order_by(Media.id, Face.id).execution_options(yield_per=1000)
+    query = query.where(Face.jpeg.is_not(None), Face.species != NO_APE)
+    query = query.order_by(Media.id, Face.id).execution_options(yield_per=1000)
     with store.reading() as session:
         for media, rows in groupby(session.execute(query), lambda row: row.Media):
             faces = [

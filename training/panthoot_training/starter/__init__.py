@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from panthoot_core.bundle import MANIFEST, Bundle
 from panthoot_core.starter import packaged_folder
 from panthoot_export.assemble import export_bundle
-from panthoot_export.clip import CLIPS
+from panthoot_export.clip import clip_source
 from panthoot_export.importers import read_source
+from panthoot_export.siglip import siglip_source
 from panthoot_training.detection.recipes import BODIES, FACES
 from panthoot_training.detection.train import train_detector
 from panthoot_training.identity.train import train_adapter
@@ -37,13 +38,13 @@ def build_starter(data: Path, work: Path, out: Path) -> None:
             "detector": [photo.path for photo in body_photos(data)],
             "face_detector": [photo.path for photo in face_photos(data) if photo.path.is_relative_to(data / "apes")],
         }
-        sources["species_embedder"] = CLIPS["base"].source()
+        sources["species_embedder"] = siglip_source()
         base = export_bundle(Path(staging, "base"), sources, None, NAME, VERSION, int8)
         _package(base, out, out)
-        for variant in CLIPS.keys() - {"base"}:
-            other = {"species_embedder": CLIPS[variant].source()}
-            bundle = export_bundle(Path(staging, variant), other, base, f"{NAME}-{variant}", VERSION)
-            _package(bundle, packaged_folder(variant, out), out)
+        large = export_bundle(
+            Path(staging, "large"), {"species_embedder": clip_source()}, base, f"{NAME}-large", VERSION
+        )
+        _package(large, packaged_folder("large", out), out)
 
 
 def _package(bundle: Bundle, folder: Path, root: Path) -> None:

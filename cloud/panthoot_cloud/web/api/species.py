@@ -19,7 +19,7 @@ from panthoot_cloud.web.api.faces import TheCatalogue
 from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
 from panthoot_core.fields import Words
-from panthoot_core.species.taxonomy import BLANK, VEHICLE, Lineage, Taxon, as_label, lineage_of
+from panthoot_core.species.taxonomy import ANIMAL, BLANK, PERSON, VEHICLE, Lineage, Taxon, as_label, lineage_of
 
 router = APIRouter(prefix="/species", tags=["species"])
 
@@ -96,7 +96,7 @@ def known_taxa(session: Session, hq: Hq) -> list[Taxon]:
 
 
 def _known(session: Session, hq: Hq) -> dict[str, Lineage]:
-    return labels_in_use(session) | dict([BLANK, VEHICLE, *hq.models().site.names.values()])
+    return labels_in_use(session) | dict([ANIMAL, BLANK, PERSON, VEHICLE, *hq.models().site.names.values()])
 
 
 def _ordered(fits: Sequence[Fit], ids: Sequence[int], like: int | None) -> Iterator[tuple[int, Fit | None]]:
