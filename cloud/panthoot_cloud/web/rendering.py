@@ -72,5 +72,6 @@ def render(request: Request, template: str, status: int = 200, /, **values: obje
         query = {name: value for name, value in {**request.query_params, **changes}.items() if value not in (None, "")}
         return f"{request.scope['path']}?{urlencode(query)}"
 
-    shared = {"person": request.state.person, "path": request.scope["path"], "here": here}
+    seen = getattr(request.state, "seen", None)
+    shared = {"person": request.state.person, "seen": seen, "path": request.scope["path"], "here": here}
     return HTMLResponse(templates.get_template(f"{template}.html").render(shared | values), status)
