@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from panthoot.common import Config, Data, Port, group, load_settings, open_store, say
+from panthoot.common import Config, Data, Port, actor, group, load_settings, open_store, say
 
 app = group("")
 
@@ -53,12 +53,12 @@ def add_user(
     data: Data = None,
     config: Config = None,
 ) -> None:
-    """Add a user, or give one a new password."""
+    """Add a user, or give one a new password, which revokes their API tokens."""
     from panthoot_cloud.accounts import Accounts
 
     with open_store(load_settings(config, data=data)) as store:
-        saved = Accounts(store).save_user(name, password, role)
-    say(f"{saved.name} can now sign in, with the role of {saved.role}.")
+        done = Accounts(store).save_user(name, password, role, by=actor())
+    say(f"{done[0].upper()}{done[1:]}.")
 
 
 @app.command()
@@ -74,13 +74,18 @@ def add_token(
     from panthoot_cloud.accounts import Accounts
 
     with open_store(load_settings(config, data=data)) as store:
-        say(Accounts(store).new_api_token(user, label))
+        say(Accounts(store).new_api_token(user, label, by=actor()))
 
 
 @app.command()
-def sign_in_link(data: Data = None, port: Port = None, config: Config = None) -> None:
-    """Print a new one-time link that signs the first user in."""
-    from panthoot_cloud import hq
+def sign_in_link(
+    user: Annotated[str, typer.Argument(help="Whom it signs in.")] = "admin",
+    data: Data = None,
+    port: Port = None,
+    config: Config = None,
+) -> None:
+    """Print a new one-time link that signs a user in."""
+    from panthoot_cloud.accounts import Accounts, sign_in_address
 
     with open_store(settings := load_settings(config, data=data, port=port)) as store:
-        say(hq.sign_in_link(store, settings.host, settings.port))
+        say(sign_in_address(settings.host, settings.port, Accounts(store).new_link(user)))

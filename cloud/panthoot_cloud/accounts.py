@@ -1,23 +1,20 @@
-"""Users, their roles and passwords, sign-in links, browser sessions and API tokens."""
+"""Users and their roles, sign-in links, browser sessions and API tokens. Each change of an account is logged."""
 
 import hashlib
 import secrets
-import threading
-import time
-from collections import deque
 from datetime import timedelta
 from typing import Literal, NamedTuple, get_args
 
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud import names
-from panthoot_cloud.errors import NotFoundError, RefusedError
+from panthoot_cloud.caution import Values, account_of, actions_since, present_caution
+from panthoot_cloud.errors import NotFoundError, RefusedError, StaleError
+from panthoot_cloud.passwords import Passwords, browser_mark, is_mark
+from panthoot_cloud.passwords import TooManyAttemptsError as TooManyAttemptsError
 from panthoot_cloud.store import Store
-from panthoot_cloud.store.tables import Role, Token, User, now
-from panthoot_core.errors import PanthootError
+from panthoot_cloud.store.tables import Action, Role, Token, User, now
 
 Purpose = Literal["link", "session", "api"]
 
@@ -28,15 +25,15 @@ LIFETIMES: dict[Purpose, timedelta] = {
     "session": timedelta(days=30),
     "api": timedelta(days=3650),
 }
-MIN_PASSWORD_LENGTH = 10
 
 MAX_FAILURES = 10
 FAILURE_SECONDS = 600
-"""For one name, and from one address."""
+"""Wrong passwords for one name."""
 
+ACCOUNT = "account"
+"""The kind of these changes in the log."""
 
-class TooManyAttemptsError(PanthootError):
-    pass
+_ADMINS = select(User.name).filter_by(role="admin")
 
 
 class Person(NamedTuple):
@@ -50,53 +47,65 @@ class Person(NamedTuple):
 class Accounts:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._hasher = PasswordHasher()
-        self._failures: deque[tuple[float, str, str]] = deque(maxlen=10_000)
-        self._checking = threading.Lock()  # a check takes 64 MB, and parallel guesses must count too
+        self._passwords = Passwords(MAX_FAILURES, FAILURE_SECONDS)
 
-    def save_user(self, name: str, password: str | None, role: Role | None = None) -> Person:
-        """Add or change one. A new password signs them out everywhere. A new user is a reviewer unless told."""
-        if password is not None and len(password) < MIN_PASSWORD_LENGTH:
-            raise RefusedError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
-        name, hashed = names.key(names.clean(name)), password and self._hasher.hash(password)
+    def save_user(
+        self,
+        name: str,
+        password: str | None,
+        role: Role | None = None,
+        *,
+        by: str | None = None,
+        is_new: bool = False,
+    ) -> str:
+        """Add or change one, and say what was done. A new password ends all their sessions, links and API tokens.
+
+        `by` is who does it, if not the user. With `is_new`, a name that is taken is refused.
+        """
+        name, hashed = names.key(names.clean(name)), None if password is None else self._passwords.hash(password)
         with self._store.writing() as session:
-            if (user := session.get(User, name)) is None:
-                if not hashed:
-                    raise RefusedError(f"There is no user {name} yet. Give a password to add one.")
-                session.add(user := User(name=name, role=role or ("admin" if name == FIRST_USER else "reviewer")))
-            elif role not in (None, "admin"):
-                _require_another_admin(session, user)
-            user.role, user.password_hash = role or user.role, hashed or user.password_hash
-            if hashed:
-                session.execute(delete(Token).filter_by(user_name=name).where(Token.purpose != "api"))
-            return Person(user.name, user.role)
+            if (user := session.get(User, name)) and is_new:
+                raise RefusedError(f"There is already a user {name}. Choose another name, or change that user.")
+            before = _seen(session, name, user)
+            done = _change_user(session, user, hashed, role) if user else [_add_user(session, name, hashed, role)]
+            return _log(session, by or name, " and ".join(done), before) if done else f"left {name} unchanged"
 
-    def remove_user(self, name: str) -> None:
+    def remove_user(self, name: str, *, by: str) -> str:
         with self._store.writing() as session:
             _require_another_admin(session, user := _user(session, name))
+            before = _seen(session, user.name, user)
             session.execute(delete(Token).filter_by(user_name=user.name))
             session.delete(user)
+            return _log(session, by, f"removed the user {user.name}", before)
 
     def has_password(self, name: str) -> bool:
         with self._store.reading() as session:
             return bool(_user(session, name).password_hash)
 
-    def new_link(self) -> str:
-        """A token that signs the first user in, once."""
+    def new_link(self, name: str = FIRST_USER) -> str:
+        """A token that signs a user in, once. An HQ without an admin gets the first user."""
         with self._store.writing() as session:
-            session.merge(User(name=FIRST_USER, role="admin"))
-            session.flush()
-            return _issue(session, FIRST_USER, "link")
+            if not session.scalar(_ADMINS):
+                session.merge(User(name=FIRST_USER, role="admin"))
+            return _issue(session, _user(session, name).name, "link")
+
+    def first_link(self) -> str | None:
+        """None once the first user is removed: a link in HQ's log must not sign in as somebody else."""
+        try:
+            return self.new_link()
+        except NotFoundError:
+            return None
 
     def new_session(self, name: str) -> str:
         with self._store.writing() as session:
             return _issue(session, _user(session, name).name, "session")
 
-    def new_api_token(self, name: str, label: str) -> str:
+    def new_api_token(self, name: str, label: str, *, by: str | None = None) -> str:
         """It can do what its user can, and replaces their token of the same label."""
         with self._store.writing() as session:
             name, label = _user(session, name).name, names.clean(label)
             session.execute(delete(Token).filter_by(user_name=name, label=label))
+            _log(session, by or name, f"made the API token “{label}” of {name}")
             return _issue(session, name, "api", label)
 
     def revoke_api_token(self, name: str, label: str) -> None:
@@ -105,6 +114,7 @@ class Accounts:
                 delete(Token).filter_by(user_name=names.key(name), label=label).returning(Token.hash)
             ):
                 raise NotFoundError(f"{name} has no token called {label!r}.")
+            _log(session, name, f"revoked the API token “{label}” of {name}")
 
     def sign_in_by_link(self, link: str) -> str | None:
         """A session's token, if the link is good."""
@@ -114,23 +124,23 @@ class Accounts:
             name = session.scalar(delete(Token).filter_by(hash=_hash(link)).returning(Token.user_name))
             return _issue(session, name, "session") if name else None
 
-    def is_password(self, name: str, password: str, address: str) -> bool:
-        name = names.key(name.replace("\0", ""))
-        with self._checking:
-            attempt = time.monotonic()
-            recent = [failure for failure in self._failures if attempt - failure[0] < FAILURE_SECONDS]
-            if max(sum(each[1] == name for each in recent), sum(each[2] == address for each in recent)) >= MAX_FAILURES:
-                raise TooManyAttemptsError(f"Too many wrong passwords. Wait {FAILURE_SECONDS // 60} minutes.")
-            with self._store.reading() as session:
-                stored = session.scalar(select(User.password_hash).filter_by(name=name))
-            try:
-                if stored:
-                    return self._hasher.verify(stored, password)
-                self._hasher.hash(password)  # an unknown name takes as long as a wrong password
-            except VerificationError:
-                pass
-            self._failures.append((attempt, name, address))
-            return False
+    def sign_in_by_password(self, name: str, password: str, mark: str) -> str | None:
+        """A session's token, if the password is right. `mark` is what the browser kept of its last sign-in."""
+        stored = self._stored_password(name := names.key(name.replace("\0", "")))
+        if not self._passwords.check(name, stored, password, is_familiar=is_mark(mark, stored)):
+            return None
+        with self._store.writing() as session:  # the password may have been reset during the check
+            is_present = session.scalar(select(User.name).filter_by(name=name, password_hash=stored))
+            return _issue(session, name, "session") if is_present else None
+
+    def is_own_password(self, name: str, password: str) -> bool:
+        """Of a user who is signed in."""
+        return self._passwords.check(name, self._stored_password(name), password, is_familiar=True)
+
+    def mark_for(self, token: str) -> str:
+        """For the browser that holds this session to keep."""
+        with self._store.reading() as session:
+            return browser_mark(session.scalar(select(User.password_hash).join(Token).filter_by(hash=_hash(token))))
 
     def sign_out(self, token: str) -> None:
         with self._store.writing() as session:
@@ -142,18 +152,62 @@ class Accounts:
             found = session.execute(query.where(Token.expires_at > now())).first()
         return Person(*found) if found else None
 
+    def _stored_password(self, name: str) -> str | None:
+        with self._store.reading() as session:
+            return session.scalar(select(User.password_hash).filter_by(name=name))
+
+
+def sign_in_address(host: str, port: int, link: str | None) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/sign-in{f'?token={link}' if link else ''}"
+
+
+def _add_user(session: Session, name: str, hashed: str | None, role: Role | None) -> str:
+    if not hashed:
+        raise RefusedError(f"There is no user {name} yet. Give a password to add one.")
+    role = role or ("admin" if name == FIRST_USER and not session.scalar(_ADMINS) else "reviewer")
+    session.add(User(name=name, password_hash=hashed, role=role))
+    return f"added the user {name}, with the role of {role}"
+
+
+def _change_user(session: Session, user: User, hashed: str | None, role: Role | None) -> list[str]:
+    done = []
+    if role and role != user.role:
+        _require_another_admin(session, user)
+        done.append(f"changed the role of {user.name} from {user.role} to {role}")
+        user.role = role
+    if hashed:
+        user.password_hash = hashed
+        ended = session.scalars(delete(Token).filter_by(user_name=user.name).returning(Token.purpose)).all()
+        revoked = f", which revoked {names.counted(ended.count('api'), 'API token')}" if "api" in ended else ""
+        done.append(f"set a new password for {user.name}{revoked}")
+    return done
+
+
+def _seen(session: Session, name: str, user: User | None) -> Values:
+    """The user as the log remembers them. A caller who has not seen their latest change is refused."""
+    values = {"role": user.role, "password": _hash(user.password_hash or "")[:8]} if user else {}
+    rows, seen = {User.__tablename__: {name: values}}, present_caution().seen
+    if seen is not None and (unseen := actions_since(session, seen, rows)):
+        raise StaleError(account_of(unseen), unseen[-1].id)
+    return rows
+
 
 def _user(session: Session, name: str) -> User:
     if (user := session.get(User, names.key(name))) is None:
-        raise NotFoundError(f"There is no user {name}.")
+        admins = ", ".join(sorted(session.scalars(_ADMINS))) or "none yet"
+        raise NotFoundError(f"There is no user {name}. Give another name; the admins are: {admins}.")
     return user
 
 
 def _require_another_admin(session: Session, user: User) -> None:
-    if user.role == "admin" and not session.scalar(
-        select(User.name).where(User.role == "admin", User.name != user.name)
-    ):
+    if user.role == "admin" and not session.scalar(_ADMINS.where(User.name != user.name)):
         raise RefusedError(f"{user.name} is the only admin. Make another first.")
+
+
+def _log(session: Session, actor: str, summary: str, before: Values | None = None) -> str:
+    session.add(Action(kind=ACCOUNT, summary=summary, actor=actor, before=before or {}))
+    return summary
 
 
 def _issue(session: Session, name: str, purpose: Purpose, label: str | None = None) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 
 import uvicorn
 
-from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.accounts import sign_in_address
 from panthoot_cloud.alerts.courier import Courier, destinations
 from panthoot_cloud.alerts.lookout import Lookout
 from panthoot_cloud.consumer import Consumer
@@ -103,13 +103,8 @@ def open_hq(settings: Settings, broker: Broker) -> Iterator[OpenHq]:
         consumer = Consumer(store, broker, rollouts, lambda: models().face_embedder.entry.fingerprint)
         addresses = destinations(settings.alert_urls, consumer.link)
         parts = Hq(store, settings, models, list(addresses), lambda: consumer.link.ready)
-        link = sign_in_link(store, settings.host, listener.getsockname()[1])
+        link = sign_in_address(settings.host, listener.getsockname()[1], parts.accounts.first_link())
         yield OpenHq(parts, consumer, Courier(store, addresses), listener, link)
-
-
-def sign_in_link(store: Store, host: str, port: int) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/sign-in?token={Accounts(store).new_link()}"
 
 
 def _listen(settings: Settings) -> socket.socket:

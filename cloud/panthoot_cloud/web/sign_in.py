@@ -1,12 +1,15 @@
 """Signing in, by a one-time link or a password, and out."""
 
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from panthoot_cloud.accounts import LIFETIMES, TooManyAttemptsError
+from panthoot_cloud.accounts import LIFETIMES, Accounts
+from panthoot_cloud.passwords import TooManyAttemptsError
 from panthoot_cloud.web.context import ThisHq
 from panthoot_cloud.web.gate import cookie_name
 from panthoot_cloud.web.rendering import render
@@ -15,25 +18,37 @@ router = APIRouter()
 
 Field = Annotated[str, Form()]
 
+MARK_SECONDS = 400 * 86_400
+"""The longest that browsers keep a cookie."""
+
+_CHECKER = ThreadPoolExecutor(1, "passwords")
+"""Sign-ins queue here, so that a flood of them takes no thread from the pages."""
+
 
 @router.get("/sign-in")
 def by_link(request: Request, hq: ThisHq, token: str = "", then: str = "/") -> Response:
     if token and (session := hq.accounts.sign_in_by_link(token)):
-        return with_session(request, RedirectResponse("/", 303), session)
+        return with_session(request, RedirectResponse("/", 303), hq.accounts, session)
     if request.state.person:
         return RedirectResponse("/", 303)
     return _form(request, then, "That link has been used or has expired.", 403) if token else _form(request, then)
 
 
 @router.post("/sign-in")
-def by_password(request: Request, hq: ThisHq, name: Field = "", password: Field = "", then: Field = "/") -> Response:
-    try:
-        if not hq.accounts.is_password(name, password, address_of(request)):
+async def by_password(
+    request: Request, hq: ThisHq, name: Field = "", password: Field = "", then: Field = "/"
+) -> Response:
+    def answer() -> Response:
+        try:
+            session = hq.accounts.sign_in_by_password(name, password, request.cookies.get(_mark_name(request), ""))
+        except TooManyAttemptsError as error:
+            return _form(request, then, str(error), 429)
+        if session is None:
             return _form(request, then, "The name or the password is wrong.", 403)
-    except TooManyAttemptsError as error:
-        return _form(request, then, str(error), 429)
-    own_page = then if re.fullmatch(r"/(\w[\w/-]*)?(\?[\w=&%+.-]*)?", then, re.ASCII) else "/"
-    return with_session(request, RedirectResponse(own_page, 303), hq.accounts.new_session(name.replace("\0", "")))
+        own_page = then if re.fullmatch(r"/(\w[\w/-]*)?(\?[\w=&%+.-]*)?", then, re.ASCII) else "/"
+        return with_session(request, RedirectResponse(own_page, 303), hq.accounts, session)
+
+    return await asyncio.wrap_future(_CHECKER.submit(answer))
 
 
 @router.post("/sign-out")
@@ -44,14 +59,16 @@ def sign_out(request: Request, hq: ThisHq) -> Response:
     return response
 
 
-def address_of(request: Request) -> str:
-    return request.client.host if request.client else ""
-
-
-def with_session(request: Request, response: Response, session: str) -> Response:
-    seconds = int(LIFETIMES["session"].total_seconds())
-    response.set_cookie(cookie_name(request), session, seconds, httponly=True, secure=request.url.scheme == "https")
+def with_session(request: Request, response: Response, accounts: Accounts, session: str) -> Response:
+    seconds, secure = int(LIFETIMES["session"].total_seconds()), request.url.scheme == "https"
+    response.set_cookie(cookie_name(request), session, seconds, httponly=True, secure=secure)
+    mark = accounts.mark_for(session)
+    response.set_cookie(_mark_name(request), mark, MARK_SECONDS, path="/sign-in", httponly=True, secure=secure)
     return response
+
+
+def _mark_name(request: Request) -> str:
+    return f"{cookie_name(request)}_familiar"
 
 
 def _form(request: Request, then: str, problem: str = "", status: int = 200) -> Response:

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from panthoot_cloud.errors import ForbiddenError
 from panthoot_cloud.store.tables import Role, Token, User
 from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq
-from panthoot_cloud.web.sign_in import address_of, with_session
+from panthoot_cloud.web.sign_in import with_session
 from panthoot_cloud.web.views import Done
 from panthoot_core.fields import Words
 
@@ -31,6 +31,8 @@ class UserChange(Filled):
     name: Words
     role: Role | None = None
     password: Words | None = None
+    new: bool = False
+    """If so, a name that is taken is refused."""
 
 
 class NewToken(Done):
@@ -53,12 +55,12 @@ def change_password(
     password: Annotated[Words, Body()],
     present: Annotated[Words, Body()] = "",
 ) -> Done:
-    """It signs out every other browser."""
-    if hq.accounts.has_password(person.name) and not hq.accounts.is_password(person.name, present, address_of(request)):
+    """It signs out every other browser, and revokes your API tokens."""
+    if hq.accounts.has_password(person.name) and not hq.accounts.is_own_password(person.name, present):
         raise ForbiddenError("Your present password is wrong.")
-    hq.accounts.save_user(person.name, password)
-    with_session(request, response, hq.accounts.new_session(person.name))
-    return Done(summary="changed your password")
+    summary = hq.accounts.save_user(person.name, password)
+    with_session(request, response, hq.accounts, hq.accounts.new_session(person.name))
+    return Done(summary=summary)
 
 
 @router.post("/me/tokens")
@@ -78,14 +80,12 @@ def list_users(session: Reading, _: Admin) -> list[UserView]:
 
 
 @router.post("/users")
-def save_user(hq: ThisHq, _: Admin, user: UserChange) -> Done:
-    """Add one, or change their role or password."""
-    saved = hq.accounts.save_user(user.name, user.password, user.role)
-    return Done(summary=f"saved {saved.name}, with the role of {saved.role}")
+def save_user(hq: ThisHq, admin: Admin, user: UserChange) -> Done:
+    """Add one, or change their role or password. A new password ends their sessions and revokes their API tokens."""
+    return Done(summary=hq.accounts.save_user(user.name, user.password, user.role, by=admin.name, is_new=user.new))
 
 
 @router.delete("/users")
-def remove_user(hq: ThisHq, _: Admin, name: Words) -> Done:
+def remove_user(hq: ThisHq, admin: Admin, name: Words) -> Done:
     """Their decisions stay."""
-    hq.accounts.remove_user(name)
-    return Done(summary=f"removed {name}")
+    return Done(summary=hq.accounts.remove_user(name, by=admin.name))
