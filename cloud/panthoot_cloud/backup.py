@@ -9,9 +9,9 @@ from sqlalchemy import URL, Table, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.access import ACCESS_FOLDER
+from panthoot_cloud.lasting import Lasting
 from panthoot_cloud.rollouts import PUBLISHED_FOLDER
 from panthoot_cloud.store import DATABASE_FILE, Store, state_of, tables
-from panthoot_cloud.store.tables import Credential, Token, User
 from panthoot_core.durable import move_into_place, replacing
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
@@ -38,7 +38,7 @@ def back_up(store: Store, data: Path, out: Path) -> None:
 
 
 def restore(store: Store, data: Path, backup: Path) -> None:
-    """In one transaction. Who may come in stays as it is now, so that nobody who was shut out comes back."""
+    """In one transaction. All goes back but what is `Lasting`."""
     require_backup(backup)
     with TemporaryDirectory(dir=data) as work:
         shutil.copyfile(backup / DATABASE_FILE, Path(work, DATABASE_FILE))  # opening it may migrate it
@@ -58,12 +58,10 @@ def require_backup(backup: Path) -> None:
 
 
 def _restore_rows(source: Session, target: Session) -> None:
-    kept = [tables.State.__table__]
-    if target.scalar(select(User.name).where(User.password_hash.is_not(None))):
-        kept += [User.__table__, Token.__table__]
-    if target.scalar(select(Credential.name)):
-        kept.append(Credential.__table__)
-    _replace_rows(source, target, [table for table in _TABLES if table not in kept])
+    lasting = Lasting(source, target)
+    _replace_rows(source, target, [table for table in _TABLES if table not in lasting.tables])
+    _count_on(target)
+    lasting.carry_over()
 
     then, now = state_of(source), state_of(target)
     now.face_space, now.looked_over = then.face_space, then.looked_over
@@ -78,6 +76,11 @@ def _replace_rows(source: Session, target: Session, chosen: list[Table]) -> None
     for table in progress(chosen, "Copying tables"):
         for rows in source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])
+
+
+def _count_on(target: Session) -> None:
+    """PostgreSQL does not notice the ids of rows that were copied in."""
+    for table in _TABLES:
         if target.get_bind().dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
             counter = func.pg_get_serial_sequence(table.name, key.name)
             target.execute(select(func.setval(counter, func.greatest(func.max(key), func.nextval(counter)))))

@@ -1,18 +1,23 @@
 import json
+import socketserver
 import threading
+from collections import Counter
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from browsing import match_faces, parts, signed_in
 from pydantic import SecretStr
-from samples import BOX, ape, column, deliver, other, report
+from samples import ape, column, deliver, other, report
 from servers import eventually
+from sqlalchemy import event
+from sqlalchemy.exc import OperationalError
 
 from panthoot_cloud.alerts.courier import MQTT, Courier, destinations
 from panthoot_cloud.alerts.lookout import Lookout
+from panthoot_cloud.backup import back_up, restore
 from panthoot_cloud.reception import Letter, receive
-from panthoot_cloud.store.tables import Alert, Delivery, Sighting, now
+from panthoot_cloud.store.tables import Alert, Delivery, now
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Link, topic
@@ -91,29 +96,195 @@ def test_a_silent_station_raises_one_alert(watching):
     assert [len(watching.after(hours=hours)) for hours in (11, 2, 50)] == [0, 1, 0]
 
 
-def test_a_stump_is_held_back_from_lists_and_alerts_until_it_is_released(watching):
-    def shown():
-        return len(user.get("/api/v1/sightings").json())
-
-    store, user = watching.store, signed_in(parts(watching.store))
-    stumps = [report(n, other("person", "person", BOX._replace(x=0.25 + n / 2000))) for n in range(12)]
-    deliver(store, *stumps[:9])
-    assert (len(watching.after(hours=1)), shown()) == (1, 9)
-    deliver(store, *stumps[9:11])
-    assert (watching.after(hours=1), shown()) == ([], 0)
-    deliver(store, stumps[11], report(20, other()), person(21))
-    assert (["1 sighting " in each for each in watching.after(hours=1)], shown()) == ([True], 2)
-    user.put("/api/v1/spots/1", json={"held": False})
-    assert (shown(), user.get("/api/v1/spots").json()[0]["sightings"]) == (14, 12)
-    user.post("/api/v1/actions/undo")
-    assert shown() == 2
+def label(user, sighting, name):
+    assert user.post("/api/v1/species/correct", json={"sightings": [sighting], "label": name}).status_code == 200
 
 
-def test_an_animal_that_rests_for_a_day_and_an_ape_on_its_seat_are_not_held_back(watching):
-    deliver(watching.store, *(report(n, other(), at=f"2026-01-01 10:{n:02}", camera="ford") for n in range(20, 40)))
-    deliver(watching.store, *(report(n, ape([1, 0])) for n in range(12)))
+def titles(alerts):
+    return [each.split(" at ")[0] for each in alerts]
+
+
+class Phone:
+    """A destination, which may be out of reach."""
+
+    def __init__(self, store):
+        self.is_on, self.got, self.now = True, [], now()
+        self.courier = Courier(store, {"phone": self.take})
+
+    def take(self, alert, _reached):
+        self.got += [f"{alert.title}: {alert.body}"] * self.is_on
+        return self.is_on
+
+    def later(self):
+        self.now += timedelta(hours=1)
+        self.courier.deliver("phone", self.now)
+        return self.got
+
+
+def test_a_later_analysis_that_finds_a_person_in_an_animal_raises_an_alert(watching):
+    deliver(watching.store, report(1, other()))
+    assert watching.after(seconds=5) == []
+    deliver(watching.store, report(1, other("person", "person"), revision=2))
+    assert titles(watching.after(seconds=5)) == ["Person"]
+
+
+def test_an_alert_that_is_not_through_yet_loses_its_false_sightings_and_is_withdrawn_with_the_last(any_store):
+    watching, phone, user = Watching(any_store, ["phone"]), Phone(any_store), signed_in(parts(any_store))
+    deliver(any_store, person(1), person(2), person(3, camera="ford"))
+    phone.is_on = False
+    assert (len(watching.after(seconds=5)), phone.later()) == (2, [])
+    for sighting in (1, 3):
+        label(user, sighting, "blank")
+    phone.is_on = True
+    assert (
+        phone.later()
+        == phone.later()
+        == ["Person at ridge (north): person: 1 sighting in 1 file, 2026-01-03 00:00 by the camera's clock."]
+    )
+    assert {each["sightings"][0]: each["withdrawn"] for each in user.get("/api/v1/alerts").json()} == {
+        2: False,
+        3: True,
+    }
+    assert user.get("/alerts").text.count("Withdrawn") == 1
+
+
+@pytest.fixture
+def named(watching):
+    """An admin, who has named Fifi and Flo, and watches for Fifi."""
+    user = signed_in(parts(watching.store))
+    deliver(watching.store, report(1, ape([1, 0])), report(2, ape([0, 1])))
+    for face, name in enumerate(["Fifi", "Flo"], 1):
+        user.post("/api/v1/faces/name", json={"faces": [face], "name": name})
+    user.post("/api/v1/watches", json={"individual": 1})
+    return user
+
+
+def watched(user):
+    return [each["name"] for each in user.get("/api/v1/watches").json()]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("POST", "faces/reject", {"faces": [3], "individual": 1}),
+        ("POST", "faces/confirm", {"faces": [3], "individual": 2}),
+        ("POST", "actions/undo", None),
+        ("DELETE", "watches/1", None),
+    ],
+)
+def test_a_name_that_is_taken_back_or_no_longer_watched_raises_no_alert(watching, named, change):
+    deliver(watching.store, report(3, ape([1, 0])))
+    named.post("/api/v1/faces/confirm", json={"faces": [3], "individual": 1})
+    assert watching.after(seconds=0) == []
+    method, path, body = change
+    assert named.request(method, f"/api/v1/{path}", json=body).status_code == 200
+    assert watching.after(hours=1) == []
+
+
+def test_a_watch_follows_a_merge_and_its_undo_and_a_new_name_repeats_no_alert(watching, named):
+    deliver(watching.store, report(3, ape([1, 0])))
+    named.post("/api/v1/faces/confirm", json={"faces": [3], "individual": 1})
+    assert titles(watching.after(seconds=5)) == ["Fifi"]
+    named.post("/api/v1/individuals/1/rename", json={"name": "Fanni"})
+    assert (watched(named), watching.after(hours=1)) == (["Fanni"], [])
+    named.post("/api/v1/individuals/1/merge", json={"into": 2})
+    assert (watched(named), watching.after(hours=1)) == (["Flo"], [])
+    named.post("/api/v1/actions/undo")
+    deliver(watching.store, report(4, ape([0, 1])), report(5, ape([1, 0])))
+    for face, individual in ((4, 2), (5, 1)):
+        named.post("/api/v1/faces/confirm", json={"faces": [face], "individual": individual})
+    assert (watched(named), titles(watching.after(hours=1))) == (["Fanni"], ["Fanni"])
+
+
+def test_two_watched_individuals_are_one_watch_while_merged_and_two_again_after(named):
+    named.post("/api/v1/watches", json={"individual": 2})
+    named.post("/api/v1/individuals/1/merge", json={"into": 2})
+    assert watched(named) == ["Flo"]
+    named.post("/api/v1/actions/undo")
+    assert watched(named) == ["Fifi", "Flo"]
+
+
+def test_a_restore_sends_no_alert_again(any_store, tmp_path):
+    watching, phone = Watching(any_store, ["phone"]), Phone(any_store)
+    deliver(any_store, person(1))
     watching.after(seconds=5)
-    assert not any(column(watching.store, Sighting.held))
+    back_up(any_store, tmp_path, tmp_path / "backup")
+    deliver(any_store, person(2, camera="ford"))
+    watching.after(seconds=5)
+    assert len(phone.later()) == 2
+    restore(any_store, tmp_path, tmp_path / "backup")
+    deliver(any_store, person(2, camera="ford"), report(3, other("vehicle", "vehicle")))
+    watching.after(hours=1)
+    assert titles(phone.later()) == ["Person", "Person", "Vehicle"]
+
+
+def test_an_alert_is_not_repeated_while_the_database_cannot_be_written(store):
+    def fail(*_):
+        raise OperationalError("COMMIT", (), OSError("The disk is full."))
+
+    phone = Phone(store)
+    deliver(store, person(1))
+    Watching(store, ["phone"]).after(seconds=5)
+    event.listen(store.engine, "commit", fail)
+    for _ in range(3):
+        with pytest.raises(OperationalError):
+            phone.later()
+    event.remove(store.engine, "commit", fail)
+    assert titles(phone.later()) == ["Person"]
+
+
+@pytest.fixture
+def mail():
+    """A mail server's port, the addresses that it refuses, and how many mails each of the others got."""
+    refused, got = {"full"}, Counter()
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 ready\r\n")
+            for line in self.rfile:
+                answer = b"250 ok"
+                if line.lower().startswith(b"rcpt"):
+                    to = line.decode().partition("<")[2].partition("@")[0]
+                    answer = b"452 mailbox full" if to in refused else answer
+                elif line.lower().startswith(b"data"):
+                    self.wfile.write(b"354 go on\r\n")
+                    list(iter(self.rfile.readline, b".\r\n"))
+                    got[to] += 1
+                self.wfile.write(answer + b"\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server.server_address[1], refused, got
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ["{0}ana@example.org,full@example.org,ben@example.org"],
+        ["{0}ana@example.org,full@example.org,ben@example.org&retry=1&wait=0"],
+        ["{0}ana@example.org, {0}full@example.org,{0}ben@example.org"],
+        ["{0}ana@example.org", "{0}full@example.org,ben@example.org", "{0}ana@example.org"],
+    ],
+)
+def test_each_recipient_gets_an_alert_once_while_another_fails_and_hq_restarts(store, mail, urls):
+    def start_and_deliver(hours):
+        del (addresses := destinations(urls, None))[MQTT]
+        for name in addresses:
+            Courier(store, addresses).deliver(name, now() + timedelta(hours=hours))
+        return addresses
+
+    port, refused, got = mail
+    urls = [SecretStr(each.format(f"mailto://127.0.0.1:{port}?from=hq@example.org&to=")) for each in urls]
+    deliver(store, person(1), person(2, camera="ford"))
+    Watching(store, start_and_deliver(0)).after(seconds=5)
+    for hours in (0, 0, 1, 1):
+        start_and_deliver(hours)
+    assert got == {"ana": 2, "ben": 2}
+    refused.clear()
+    start_and_deliver(2)
+    assert (got, all(column(store, Delivery.delivered))) == ({"ana": 2, "ben": 2, "full": 2}, True)
+    assert "example" not in str(column(store, Delivery.reached))
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ word that more of that camera's files are waiting, and gives one alert once they
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.alerts.occurrences import drop_disproved
 from panthoot_cloud.names import counted
 from panthoot_cloud.stations import status_of
 from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
@@ -52,8 +53,39 @@ def due_digests(session: Session, now: datetime, cooldown: timedelta) -> set[tup
 def write_digest(session: Session, station: str, camera: str, now: datetime, destinations: Sequence[str]) -> None:
     """One alert for all that waits at a camera. It gives no position."""
     own = _WAITING & (Occurrence.station == station) & (Occurrence.camera == camera)
+    drop_disproved(session, own)
+    if wording := _word(session, station, own):
+        alert = write_alert(session, station, *wording, destinations)
+        session.execute(update(Occurrence).where(own).values(told_at=now, alert_id=alert.id))
+
+
+def write_alert(
+    session: Session, station: str, title: str, body: str, sightings: Sequence[int], destinations: Sequence[str]
+) -> Alert:
+    deliveries = [Delivery(destination=each, due_at=datetime(2000, 1, 1)) for each in destinations]
+    session.add(
+        alert := Alert(station=station, title=title, body=body, sightings=list(sightings), deliveries=deliveries)
+    )
+    session.flush()
+    return alert
+
+
+def bring_up_to_date(session: Session, alert: Alert) -> None:
+    """Leave out what has turned out to be something else. If that is all of it, the alert goes no further."""
+    if not drop_disproved(session, own := Occurrence.alert_id == alert.id):
+        return
+    if wording := _word(session, alert.station, own):
+        alert.title, alert.body, alert.sightings = wording
+    else:
+        alert.withdrawn = True
+        for delivery in alert.deliveries:
+            delivery.due_at = None
+
+
+def _word(session: Session, station: str, own: ColumnElement[bool]) -> tuple[str, str, list[int]] | None:
+    """The title, body and first sightings of an alert for these occurrences."""
     seen = select(Occurrence.subject, Camera.name).join(Sighting, Sighting.id == Occurrence.sighting_id)
-    seen = seen.join(Camera, Camera.id == Sighting.camera_id).where(own, ~Sighting.held)
+    seen = seen.join(Camera, Camera.id == Sighting.camera_id).where(own)
     figures = (
         func.count(),
         func.count(Sighting.media_id.distinct()),
@@ -63,30 +95,19 @@ def write_digest(session: Session, station: str, camera: str, now: datetime, des
     rows = session.execute(
         seen.add_columns(*figures).group_by(Occurrence.subject, Camera.name).order_by(Occurrence.subject)
     ).all()
-    if rows:
-        subjects = ", ".join(dict.fromkeys(row[0] for row in rows))
-        cameras = ", ".join(dict.fromkeys(row[1] or "an unassigned camera" for row in rows))
-        lines = [
-            f"{subject}: {counted(count, 'sighting')} in {counted(files, 'file')}, {_when(first, last)}."
-            for subject, _, count, files, first, last in rows
-        ]
-        sightings = session.scalars(
-            seen.with_only_columns(Sighting.id).distinct().order_by(Sighting.id).limit(SIGHTINGS_NAMED)
-        ).all()
-        title = f"{subjects[:1].upper()}{subjects[1:200]} at {cameras} ({station})"
-        write_alert(session, station, title, "\n".join(lines), sightings, destinations)
-    session.execute(update(Occurrence).where(own).values(told_at=now))
-
-
-def write_alert(
-    session: Session, station: str, title: str, body: str, sightings: Sequence[int], destinations: Sequence[str]
-) -> None:
-    deliveries = [Delivery(destination=each, due_at=datetime(2000, 1, 1)) for each in destinations]
-    session.add(
-        Alert(
-            station=station, title=" ".join(title.split()), body=body, sightings=list(sightings), deliveries=deliveries
-        )
+    if not rows:
+        return None
+    subjects = ", ".join(dict.fromkeys(row[0] for row in rows))
+    cameras = ", ".join(dict.fromkeys(row[1] or "an unassigned camera" for row in rows))
+    lines = [
+        f"{subject}: {counted(count, 'sighting')} in {counted(files, 'file')}, {_when(first, last)}."
+        for subject, _, count, files, first, last in rows
+    ]
+    sightings = session.scalars(
+        seen.with_only_columns(Sighting.id).distinct().order_by(Sighting.id).limit(SIGHTINGS_NAMED)
     )
+    title = f"{subjects[:1].upper()}{subjects[1:200]} at {cameras} ({station})"
+    return " ".join(title.split()), "\n".join(lines), list(sightings)
 
 
 def _has_backlog(station: Station | None, camera: str, now: datetime) -> bool:

@@ -1,29 +1,22 @@
 """Going over new sightings, to hold back repeats and to note what is worth an alert."""
 
 import threading
-from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, insert, literal, select
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from panthoot_cloud.alerts.digests import SILENT, due_digests, write_alert, write_digest
+from panthoot_cloud.alerts.occurrences import note, note_intruders, unnoted_news
 from panthoot_cloud.pacing import keep_doing
 from panthoot_cloud.reception import revoked
 from panthoot_cloud.store import Store, state_of
-from panthoot_cloud.store.tables import Face, Individual, Match, Media, Occurrence, Sighting, Station, Watch, now
-from panthoot_cloud.survey.records import labels_in_use
+from panthoot_cloud.store.tables import Occurrence, Sighting, Station, now
 from panthoot_cloud.survey.spots import SEEN, Spotter
 from panthoot_core.settings import Settings
-from panthoot_core.species.taxonomy import holds
 
 POLL_SECONDS = 0.5
 SIGHTINGS_PER_STEP = 1000
-
-NEWS = timedelta(days=1)
-NEWS_SIGHTINGS = 20_000
-"""A label or a name may come after its sighting. It raises an alert while that is this fresh, and among the latest."""
 
 GRACE = timedelta(minutes=10)
 """After HQ starts, stations have this long to be heard again."""
@@ -46,14 +39,14 @@ class Lookout:
             pass
         with self._store.reading() as session:
             changes = state_of(session).changes
-            queries = _watched(session, at) if changes != self._watched_at else ()
+            queries = unnoted_news(session, at) if changes != self._watched_at else ()
             watched = [each for each in queries if session.execute(each.limit(1)).first()]
             due = due_digests(session, at, timedelta(minutes=self._settings.alert_cooldown_minutes))
             silent = self._silent_stations(session, at)
         if watched or due or silent:
             with self._store.writing() as session:
                 for query in watched:
-                    _note(session, query)
+                    note(session, query)
                 for station, camera in due:
                     write_digest(session, station, camera, at, self._destinations)
                 for name, heard_at in silent:
@@ -76,8 +69,7 @@ class Lookout:
                 return True
             self._spotted_to = state.epoch, arrived[-1].id
             self._spotter.hold_repeats(session, arrived)
-            if intruders := [each.id for each in arrived if each.kind != "animal"]:
-                _note(session, _occurrences(Sighting.kind, at).where(Sighting.id.in_(intruders)))
+            note_intruders(session, [each.id for each in arrived if each.kind != "animal"], at)
             state.looked_over = arrived[-1].id
         return len(arrived) == SIGHTINGS_PER_STEP
 
@@ -92,35 +84,3 @@ class Lookout:
         return [
             (each.name, each.heard_at) for each in stations.all() if each.status and each.name not in revoked(session)
         ]
-
-
-def _watched(session: Session, at: datetime) -> Iterator[Select[*tuple[Any, ...]]]:
-    """For each watch, a query of its new occurrences."""
-    looked_over = state_of(session).looked_over
-    watches = session.scalars(select(Watch)).all()
-    lineages = labels_in_use(session) if any(watch.label for watch in watches) else {}
-    for watch in watches:
-        if watch.label:
-            subject = watch.label
-            under = [
-                label for label, lineage in lineages.items() if watch.lineage and holds(tuple(watch.lineage), lineage)
-            ]
-            is_it = Sighting.label.in_([watch.label, *under])
-        else:
-            subject = session.get_one(Individual, watch.individual_id).name
-            matched = select(Match.face_id).filter_by(individual_id=watch.individual_id)
-            is_it = Sighting.id.in_(
-                select(Face.sighting_id).where((Face.individual_id == watch.individual_id) | Face.id.in_(matched))
-            )
-        is_news = Sighting.id.between(max(watch.after, looked_over - NEWS_SIGHTINGS) + 1, looked_over)
-        yield _occurrences(literal(subject), at).where(is_it, is_news, Media.received_at > at - NEWS)
-
-
-def _occurrences(subject: ColumnElement[str] | InstrumentedAttribute[str], at: datetime) -> Select[*tuple[Any, ...]]:
-    noted = select(Occurrence.id).where(Occurrence.sighting_id == Sighting.id, Occurrence.subject == subject).exists()
-    columns = subject, Media.station, func.coalesce(Media.camera, ""), Sighting.id, literal(at)
-    return select(*columns).select_from(Sighting).join(Media).where(~noted, ~Sighting.held)
-
-
-def _note(session: Session, occurrences: Select[*tuple[Any, ...]]) -> None:
-    session.execute(insert(Occurrence).from_select(["subject", "station", "camera", "sighting_id", "at"], occurrences))

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
@@ -34,6 +34,8 @@ class Alert(Table):
     sightings: Mapped[list[Any]]
     """The ids of the first few."""
     at: Mapped[datetime] = mapped_column(default=now)
+    withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """All that it told of turned out to be something else before every destination had it."""
 
     deliveries: Mapped[list["Delivery"]] = relationship(lazy="selectin", order_by="Delivery.destination")
 
@@ -50,12 +52,17 @@ class Occurrence(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     subject: Mapped[str]
+    watch_id: Mapped[int | None]
+    """None for what is always watched. The watch may have been stopped since."""
     station: Mapped[str]
     camera: Mapped[str]
     """As the station names it."""
     sighting_id: Mapped[int | None]
+    lost_media: Mapped[str | None] = mapped_column(index=True)
+    """In place of a sighting that a restore took away: its file, which is no news when the station sends it again."""
     at: Mapped[datetime]
     told_at: Mapped[datetime | None] = mapped_column(index=True)
+    alert_id: Mapped[int | None] = mapped_column(index=True)
 
 
 class Delivery(Table):
@@ -65,5 +72,11 @@ class Delivery(Table):
     destination: Mapped[str] = mapped_column(primary_key=True)
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime | None] = mapped_column(index=True)
-    """None once it is delivered or given up."""
+    """None once it is delivered, withdrawn or given up."""
     delivered: Mapped[bool] = mapped_column(default=False)
+    reached: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    """Hashes of the destination's recipients that have the alert."""
+
+    @property
+    def in_part(self) -> bool:
+        return bool(self.reached) and not self.delivered

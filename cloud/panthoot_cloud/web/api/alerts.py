@@ -21,9 +21,11 @@ router = APIRouter(tags=["alerts"])
 class DeliveryView(BaseModel, from_attributes=True):
     destination: str
     delivered: bool
+    in_part: bool
+    """Some of its recipients have the alert, and others do not."""
     attempts: int
     due_at: datetime | None
-    """None once it is delivered or given up."""
+    """None once it is delivered, withdrawn or given up."""
 
 
 class AlertView(BaseModel, from_attributes=True):
@@ -33,6 +35,8 @@ class AlertView(BaseModel, from_attributes=True):
     title: str
     body: str
     sightings: list[int]
+    withdrawn: bool
+    """Its sightings turned out to be something else before every destination had it."""
     deliveries: list[DeliveryView]
 
 

@@ -1,5 +1,7 @@
 """The pages about alerts and accounts."""
 
+from itertools import chain
+
 from fastapi import APIRouter, Request, Response
 
 from panthoot_cloud.accounts import ROLES
@@ -10,18 +12,24 @@ from panthoot_cloud.web.views import Viewer
 
 router = APIRouter()
 
+PICTURES_PER_ALERT = 6
+
 
 @router.get("/alerts")
 def alert_list(request: Request, session: Reading, hq: ThisHq, before: Id = NEWEST) -> Response:
+    shown, viewer = alerts.list_alerts(session, before, ROWS_SHOWN + 1), Viewer(session)
+    pictured = {alert.id: alert.sightings[:PICTURES_PER_ALERT] for alert in shown[:ROWS_SHOWN]}
+    sightings = {each.id: each for each in viewer.sightings(list(chain(*pictured.values())))}
     return render(
         request,
         "alerts",
-        alerts=alerts.list_alerts(session, before, ROWS_SHOWN),
-        rows=ROWS_SHOWN,
+        alerts=shown[:ROWS_SHOWN],
+        has_older=len(shown) > ROWS_SHOWN,
+        sightings={alert: [sightings[each] for each in ids if each in sightings] for alert, ids in pictured.items()},
         watches=alerts.list_watches(session),
         destinations=hq.destinations,
         labels=species.known_taxa(session, hq),
-        individuals=Viewer(session).known.values(),
+        individuals=viewer.known.values(),
     )
 
 
