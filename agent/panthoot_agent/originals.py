@@ -6,11 +6,10 @@ from pathlib import Path
 from panthoot_agent.intake import intact
 from panthoot_core.media import UnreadableError, open_media
 from panthoot_core.messages import OriginalPicture, OriginalRequest
-from panthoot_core.pictures import to_jpeg_within
+from panthoot_core.pictures import ORIGINAL_MARGIN, Framing, stamp, to_jpeg_within
 
 SIDE = 800
 MOST_BYTES = 40_000
-MARGIN = 1.3
 FRAME_SECONDS = 0.1
 
 
@@ -23,8 +22,8 @@ def original_picture(request: OriginalRequest, paths: Iterable[Path]) -> Origina
             for frame in media.frames:
                 if frame.t >= request.seen.t - FRAME_SECONDS / 2:
                     break
-            picture = frame.cut(request.seen.box.scaled(MARGIN), SIDE)
+            region = request.seen.box.scaled(ORIGINAL_MARGIN)
+            picture = stamp(frame.cut(region, SIDE), Framing(frame.t, region))
     except (UnreadableError, ValueError) as error:
         return answer.model_copy(update={"refusal": str(error)})
-    picture.info = {}  # Pillow would write a comment again
     return answer.model_copy(update={"jpeg": to_jpeg_within(picture, MOST_BYTES)})

@@ -7,12 +7,24 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
+from panthoot_cloud.alerts.occurrences import note_intruders
 from panthoot_cloud.caution import account_of, actions_since, present_caution
 from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.individuals.rules import settle_catalogue
 from panthoot_cloud.store import AnyRow, Store
 from panthoot_cloud.store.batches import Row, load
-from panthoot_cloud.store.tables import Action, Correction, Deployment, Face, Individual, Sighting, Spot, Table, Watch
+from panthoot_cloud.store.tables import (
+    Action,
+    Correction,
+    Deployment,
+    Face,
+    Individual,
+    Sighting,
+    Spot,
+    Table,
+    Watch,
+    now,
+)
 from panthoot_cloud.survey.deployments import settle_deployments
 from panthoot_cloud.survey.placing import settle_corrections
 from panthoot_cloud.survey.spots import settle_spots
@@ -20,7 +32,7 @@ from panthoot_cloud.survey.spots import settle_spots
 REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     Individual: ("name", "sex", "age_class", "notes", "retired"),
     Face: ("verdict", "individual_id", "rejected", "decided_by", "species"),
-    Sighting: ("label", "lineage", "corrected_by", "stage", "stage_score"),
+    Sighting: ("label", "lineage", "corrected_by", "stage", "stage_score", "private"),
     Deployment: ("retired",),
     Correction: ("retired",),
     Spot: ("held",),
@@ -73,6 +85,7 @@ class Change:
         if unseen := self.unseen():
             raise StaleError(account_of(unseen), unseen[-1].id)
         settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
+        note_intruders(session, [sighting.id for sighting in changed[Sighting]], now())
         settle_deployments(session, changed[Deployment])
         self.files_moved = settle_corrections(session, changed[Correction])
         settle_spots(session, changed[Spot])
@@ -130,11 +143,15 @@ def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool 
                 raise RefusedError(
                     f"Action {later.id} ({later.actor} {later.summary}) builds on this one. Undo that first."
                 )
+        changed = load(change.session, Sighting, map(int, undone.before.get(Sighting.__tablename__, ())))
+        hidden = [sighting for sighting in changed if sighting.is_private]
         for table in REMEMBERED:
             before = undone.before.get(table.__tablename__, {})
             row: Any
             for row in load(change.session, table, map(int, before)):
                 change.set(row, **before[str(row.id)])
+        if not (is_admin or undone.actor == actor or all(sighting.is_private for sighting in hidden)):
+            raise ForbiddenError(f"That would show a person again, so only {undone.actor} or an admin can undo it.")
         undone.undone = True
         return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
 

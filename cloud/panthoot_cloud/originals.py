@@ -16,8 +16,12 @@ def request_original(store: Store, actor: str, sighting: int) -> Action:
     with changing(store, actor) as change:
         if (found := change.session.get(Sighting, sighting)) is None:
             raise NotFoundError(f"There is no sighting {sighting}.")
-        change.session.merge(Original(sighting_id=sighting, answered=False, refusal=None))
+        ask_station(change.session, found)
         return change.commit("access", f"requested the original of sighting {sighting} from {found.media.station}")
+
+
+def ask_station(session: Session, sighting: Sighting) -> None:
+    session.merge(Original(sighting_id=sighting.id, answered=False, refusal=None))
 
 
 def open_requests(session: Session) -> list[tuple[str, OriginalRequest]]:

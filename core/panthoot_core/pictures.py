@@ -1,7 +1,10 @@
 """Cutting, fitting, blurring, drawing and compressing RGB pictures."""
 
 import io
+import math
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +20,24 @@ PADDING = (114, 114, 114)
 BLUR_CELLS = 6
 """A blurred region keeps this many cells of colour along its longer side: posture shows, a face does not."""
 
+COVER = (32, 32, 32)
+
+ORIGINAL_MARGIN = 1.3
+"""The sides of a picture that an admin gets without the blur, over those of its box."""
+
 JPEG_QUALITIES = (80, 70, 55, 40)
 
 COLOURS = {"animal": "#ffd21f", "person": "#ff4f4f", "vehicle": "#4fb4ff", "face": "#3dff8b"}
 COLOURS |= {"missed": "#ff3df2", "false": "#3df2ff"}
+
+_STAMP = re.compile(rb"cut" + rb" (-?\d{1,7}\.\d{3})" * 5)
+
+
+class Framing(NamedTuple):
+    """Where a picture was cut from its file."""
+
+    t: float
+    region: Box
 
 
 def cut(picture: Picture, box: Box, max_side: int) -> Picture:
@@ -56,6 +73,29 @@ def blur(picture: Picture, boxes: Iterable[Box] = (WHOLE_FRAME,)) -> Picture:
             cells = cut(picture, box, BLUR_CELLS)
             blurred.paste(cells.resize((right - left, bottom - top), Image.Resampling.BICUBIC), (left, top))
     return blurred
+
+
+def cover(picture: Picture, boxes: Iterable[Box]) -> Picture:
+    """A copy in which these regions are painted over."""
+    covered = picture.copy()
+    for box in boxes:
+        left, top, right, bottom = box.clipped().corners(picture.size)
+        covered.paste(COVER, (math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
+    return covered
+
+
+def stamp(picture: Picture, framing: Framing) -> Picture:
+    """A copy whose JPEG will have this as its comment, and nothing that the camera wrote."""
+    stamped = picture.copy()
+    stamped.info = {"comment": b"cut %.3f %.3f %.3f %.3f %.3f" % (framing.t, *framing.region.clipped())}
+    return stamped
+
+
+def framing_of(picture: Picture) -> Framing | None:
+    if stamped := _STAMP.fullmatch(picture.info.get("comment", b"")):
+        t, *region = map(float, stamped.groups())
+        return Framing(t, Box(*region))
+    return None
 
 
 def outline(picture: Picture, box: Box, kind: str, caption: str = "") -> None:

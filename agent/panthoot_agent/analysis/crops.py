@@ -12,7 +12,7 @@ from panthoot_core.bundle import EmbedderEntry
 from panthoot_core.faces import CROP_PIXELS
 from panthoot_core.findings import FaceTrack, Observation
 from panthoot_core.models import Embedder
-from panthoot_core.pictures import Picture, blur
+from panthoot_core.pictures import Framing, Picture, blur, stamp
 
 CROPS_PER_TRACK = 3
 
@@ -35,9 +35,10 @@ class Crop:
     vector: Floats | None = None
 
     def shown(self) -> Picture:
-        """For HQ, with any person blurred."""
+        """For HQ, with any person blurred. By its stamp HQ knows where the camera's info bar and its neighbours lie."""
         hidden = [box.scaled(PERSON_MARGIN) for box in self.people]
-        return blur(self.picture, [box.relative_to(self.region) for box in hidden if iou([box], [self.region])])
+        blurred = blur(self.picture, [box.relative_to(self.region) for box in hidden if iou([box], [self.region])])
+        return stamp(blurred, Framing(self.t, self.region))
 
 
 def crop_quality(score: float, pixels: int) -> float:

@@ -30,9 +30,10 @@ def settle_catalogue(
     # A stale match may stand for a moment, but not one that this change has just contradicted.
     if retired := [individual.id for individual in individuals if individual.retired]:
         session.execute(delete(Match).where(Match.individual_id.in_(retired)))
-    for scenes in in_batches({face.scene for face in faces}):
+    relabelled = [face for sighting in sightings for face in sighting.faces]
+    for scenes in in_batches({face.scene for face in (*faces, *relabelled)}):
         session.execute(delete(Match).where(Match.face_id.in_(select(Face.id).where(Face.scene.in_(scenes)))))
-    if faces or retired:
+    if faces or relabelled or retired:
         state_of(session).catalogue_version += 1
     if sightings:
         state_of(session).labels_version += 1
@@ -58,6 +59,8 @@ def _require_one_face_a_frame(session: Session, changed: Sequence[Face]) -> None
 
 
 def _require_agreement(sighting: Sighting) -> None:
+    if sighting.is_private and any(face.individual_id for face in sighting.faces):
+        raise RefusedError(f"Sighting {sighting.id} is hidden as a person, so its face cannot be named.")
     for own in sighting.faces[:1]:
         if own.individual_id and sighting.corrected_by and ape_species(sighting.taxon) != own.species:
             raise RefusedError(

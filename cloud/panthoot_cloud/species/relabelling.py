@@ -16,7 +16,7 @@ HISTORY_LENGTH = 50
 
 
 def follow_label(session: Session, sighting: Sighting) -> None:
-    """A named face settles the label. The label then settles the gallery of each face that no person has judged."""
+    """A named face settles the label. Other faces take their species from it, and a person's lose their vectors."""
     named = next((face for face in sighting.faces[:1] if face.verdict == "confirmed"), None)
     if named and not sighting.corrected_by:
         agrees = ape_species(sighting.taxon) == named.species
@@ -26,10 +26,13 @@ def follow_label(session: Session, sighting: Sighting) -> None:
     sighting.held = bool(sighting.held and not sighting.is_judged)
     _remember(sighting, sighting.corrected_by or (named and named.decided_by) or sighting.stage)
 
-    species = NO_APE if sighting.corrected_by and not may_be_ape(sighting.taxon) else ape_species(sighting.taxon)
+    is_no_ape = sighting.is_private or (sighting.corrected_by and not may_be_ape(sighting.taxon))
+    species = NO_APE if is_no_ape else ape_species(sighting.taxon)
     for face in sighting.faces:
-        if face.verdict is None and face.species != species:
-            face.species, face.match = species, None
+        if face.verdict is None:
+            face.species = species
+        if sighting.is_private and face.individual_id is None and face.embeddings:
+            face.embeddings, face.match = [], None
             state_of(session).catalogue_version += 1
 
 

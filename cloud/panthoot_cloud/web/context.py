@@ -17,6 +17,7 @@ from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Role
 from panthoot_cloud.survey.records import read_records, unjudged_labels
+from panthoot_cloud.web.choices import read_choices
 from panthoot_core.fields import Words
 from panthoot_core.models import Models
 from panthoot_core.settings import Settings
@@ -49,9 +50,10 @@ class Hq:
         self.is_linked = is_linked
         self.accounts = Accounts(store)
         self.galleries = Galleries(settings.matcher)
-        self.refiner = Refiner(store, settings.species_method, settings.species_precision)
+        self.refiner = Refiner(store, settings.species_method, settings.species_precision, models)
         self.records = Summary(store, read_records)
         self.unjudged = Summary(store, unjudged_labels)
+        self.choices = Summary(store, read_choices)
         self.stop = threading.Event()
 
 

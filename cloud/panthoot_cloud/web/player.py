@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 from panthoot_cloud.errors import NotFoundError
+from panthoot_cloud.privacy import without_info_bars
 from panthoot_cloud.store.tables import Media
 from panthoot_core.boxes import WHOLE_FRAME
 from panthoot_core.durable import move_into_place
@@ -19,6 +20,8 @@ PHOTO_SIDE = 1600
 FRAME_SECONDS = 1 / 15
 COPIES_KEPT = 100
 
+OUT_OF_REACH = "HQ cannot reach this file. The setting media_folders says where a station's files are."
+
 _making = threading.Lock()
 
 
@@ -31,12 +34,13 @@ def original_of(media: Media, settings: Settings) -> Path | None:
     return next((place / relative for place in places if os.path.isfile(place / relative)), None)  # noqa: PTH113  (Path's raises on a long name)
 
 
-def playable(media: Media, settings: Settings) -> Path:
-    copy = settings.data / "playable" / f"{media.id}{'.mp4' if media.duration else '.jpg'}"
+def playable(media: Media, settings: Settings, *, with_bars: bool) -> Path:
+    name = f"{media.id}{'' if with_bars else '.covered'}{'.mp4' if media.duration else '.jpg'}"
+    copy = settings.data / "playable" / name
     if copy.exists():
         return copy
     if (original := original_of(media, settings)) is None:
-        raise NotFoundError("HQ cannot reach this file. The setting media_folders says where a station's files are.")
+        raise NotFoundError(OUT_OF_REACH)
     with _making:
         if not copy.exists():
             with original.open("rb") as file:
@@ -45,16 +49,20 @@ def playable(media: Media, settings: Settings) -> Path:
             copy.parent.mkdir(parents=True, exist_ok=True)
             for old in sorted(copy.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[COPIES_KEPT:]:
                 old.unlink()
-            _convert(original, unfinished := copy.with_name("unfinished"), is_clip=bool(media.duration))
+            _convert(
+                original, unfinished := copy.with_name("unfinished"), is_clip=bool(media.duration), with_bars=with_bars
+            )
             move_into_place(unfinished, copy)
     return copy
 
 
-def _convert(original: Path, target: Path, *, is_clip: bool) -> None:
+def _convert(original: Path, target: Path, *, is_clip: bool, with_bars: bool) -> None:
     with open_media(original, FRAME_SECONDS) as media:
         frames = (
             Frame.of(each.t, each.cut(WHOLE_FRAME, CLIP_SIDE if is_clip else PHOTO_SIDE)) for each in media.frames
         )
+        if not with_bars:
+            frames = (Frame.of(each.t, without_info_bars(each.picture)) for each in frames)
         if is_clip:
             write_clip(frames, target, FRAME_SECONDS)
         else:

@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, computed_field
 from sqlalchemy import Select, func, select
-from sqlalchemy.orm import Session, joinedload, selectinload
+from sqlalchemy.orm import Session, joinedload, selectinload, undefer
 
 from panthoot_cloud.changes import FINAL
 from panthoot_cloud.species.relabelling import BY_NAME, NO_APE
-from panthoot_cloud.store.tables import AgeClass, Face, Individual, Media, Sex, Sighting
+from panthoot_cloud.store import state_of
+from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Original, Sex, Sighting
 
 PORTRAITS = 4
+SUBJECTS = 4
 
 FaceState = Literal["confirmed", "unidentifiable", "withdrawn", "known", "unsure", "new", "pending"]
 
@@ -44,6 +46,10 @@ class FaceView(BaseModel):
     individual: IndividualView | None
     decided_by: str | None
     candidates: list[CandidateView]
+    stale: bool
+    """The machine's decision is from before the catalogue last changed. There are no candidates until the next."""
+    rejected: list[IndividualView]
+    """Those that a person said it is not."""
     group: int | None
     picture: str | None
 
@@ -80,6 +86,8 @@ class SightingView(BaseModel):
     start: float
     end: float
     held: bool
+    hidden: bool
+    """It may be a person, or hold one, and so is blurred."""
     picture: str | None
     faces: list[FaceView]
     """The first is the animal's own."""
@@ -102,6 +110,17 @@ class ActionView(Done, from_attributes=True):
         return not self.undone and self.kind not in FINAL
 
 
+class Subject(BaseModel):
+    name: str
+    page: str
+    picture: str | None
+
+
+class LogEntry(ActionView):
+    subjects: list[Subject]
+    """The first few faces, sightings and individuals that it changed."""
+
+
 class Viewer:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -113,6 +132,10 @@ class Viewer:
             select(Individual.id, Individual.name, Individual.species).where(~Individual.retired)
         )
         return {row.id: IndividualView(**row._asdict()) for row in sorted(rows, key=lambda row: row.name.casefold())}
+
+    @cached_property
+    def _catalogue_version(self) -> int:
+        return state_of(self._session).catalogue_version
 
     def individuals(self) -> list[IndividualSummary]:
         own = Face.individual_id == Individual.id
@@ -156,13 +179,41 @@ class Viewer:
             each.id: each
             for each in self._session.scalars(select(Sighting).where(Sighting.id.in_(ids)).options(*loading))
         }
-        return [self._sighting(found[number]) for number in ids if number in found]
+        files = {each.media_id for each in found.values()}
+        with_people = set(
+            self._session.scalars(select(Sighting.media_id).where(Sighting.media_id.in_(files), Sighting.private))
+        )
+        return [
+            self._sighting(found[number], found[number].media_id in with_people) for number in ids if number in found
+        ]
+
+    def log(self, query: Select[Action]) -> list[LogEntry]:
+        return [
+            LogEntry(**dict(ActionView.model_validate(action)), subjects=self._subjects(action.before))
+            for action in self._session.scalars(query.options(undefer(Action.before)).execution_options(yield_per=10))
+        ]
 
     def media(self, query: Select[Media]) -> list[MediaView]:
         return [_media(media) for media in self._session.scalars(query)]
 
+    def _subjects(self, changed: dict[str, Any]) -> list[Subject]:
+        faces, sightings, individuals = (
+            sorted(map(int, changed.get(table.__tablename__, ())))[:SUBJECTS] for table in (Face, Sighting, Individual)
+        )
+        named = dict.fromkeys([*individuals, *map(int, changed.get("mentions", ())[:SUBJECTS])])
+        return [
+            *(Subject(name=f"Face {n}", page=f"/review?face={n}", picture=_face_picture(n)) for n in faces),
+            *(Subject(name=f"Sighting {n}", page=f"/sightings/{n}", picture=_sighting_picture(n)) for n in sightings),
+            *(
+                Subject(name=self.known[n].name, page=f"/individuals/{n}", picture=None)
+                for n in named
+                if n in self.known
+            ),
+        ]
+
     def _face(self, face: Face) -> FaceView:
         match = face.match
+        current = match if match and match.catalogue_version >= self._catalogue_version else None
         who = face.individual_id or (match and match.individual_id)
         return FaceView(
             id=face.id,
@@ -171,17 +222,18 @@ class Viewer:
             state=face.verdict or (match.decision if match else "pending"),
             individual=self.known.get(who) if who else None,
             decided_by=face.decided_by if face.verdict else None,
-            candidates=self.candidates(match.candidates if match else ()),
+            candidates=self.candidates(current.candidates if current else ()),
+            stale=match is not current,
+            rejected=[self.known[other] for other in face.rejected or () if other in self.known],
             group=match.group if match else None,
             picture=_face_picture(face.id) if face.has_picture else None,
         )
 
-    def _sighting(self, sighting: Sighting) -> SightingView:
+    def _sighting(self, sighting: Sighting, is_beside_people: bool) -> SightingView:
         named = sighting.faces[0] if sighting.stage == BY_NAME and sighting.faces else None
-        # The address changes with the picture, so that a browser may keep it.
-        version = f"{sighting.media.id[:4]}{sighting.media.revision}{'b' * sighting.taxon.is_human}"
         return SightingView(
             **{name: getattr(sighting, name) for name in ("id", "kind", "score", "label", "first_label", "held")},
+            hidden=sighting.is_private,
             media=_media(sighting.media),
             label_score=None if sighting.corrected_by or sighting.stage else sighting.label_score,
             corrected_by=named.decided_by if named else sighting.corrected_by,
@@ -189,9 +241,16 @@ class Viewer:
             stage_score=sighting.stage_score,
             start=sighting.boxes[0][0],
             end=sighting.boxes[-1][0],
-            picture=f"/api/v1/sightings/{sighting.id}/picture?{version}" if sighting.has_picture else None,
+            picture=self._versioned_picture(sighting, is_beside_people) if sighting.has_picture else None,
             faces=[self._face(face) for face in sighting.faces if face.species != NO_APE],
         )
+
+    def _versioned_picture(self, sighting: Sighting, is_beside_people: bool) -> str:
+        """The address changes with the picture, so that a browser may keep it."""
+        is_blurred_here = is_beside_people or (sighting.is_private and sighting.kind != "person")
+        original = self._session.get(Original, sighting.id) if sighting.private is False else None
+        marks = "b" * is_blurred_here + "o" * bool(original and original.answered)
+        return f"{_sighting_picture(sighting.id)}?{sighting.media.id[:4]}{sighting.media.revision}{marks}"
 
 
 def _media(media: Media) -> MediaView:
@@ -204,6 +263,10 @@ def _media(media: Media) -> MediaView:
         camera=media.assigned.name or None,
         clock="corrected" if media.shift is not None else doubt if media.captured_at else None,
     )
+
+
+def _sighting_picture(sighting: int) -> str:
+    return f"/api/v1/sightings/{sighting}/picture"
 
 
 def _face_picture(face: int) -> str:

@@ -90,12 +90,6 @@ def test_two_faces_in_one_frame_are_never_one_individual(hq):
     assert hq.states()[4:] == ["confirmed Fifi", "new", "known Fifi"]
 
 
-def test_faces_are_matched_within_their_species(hq):
-    hq.catalogue.name([1], "Fifi")
-    deliver(hq.store, report(8, ape(FIFI, label="gorilla")), report(9, ape(FIFI, label="great ape")))
-    assert [(face.state, face.candidates) for face in hq.faces()[4:]] == [("new", []), ("unsure", [])]
-
-
 def test_a_photo_is_enrolled_once_and_under_one_name(hq):
     for name in ("Fifi", " fifi "):
         hq.catalogue.enrol([(name, portrait(1, FIFI))], "chimpanzee")

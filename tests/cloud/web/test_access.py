@@ -17,7 +17,8 @@ from panthoot_cloud.accounts import MAX_FAILURES, ROLES
 from panthoot_core.messages import PictureMessage
 
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
-ADMINS = """POST /sightings/1/original, GET /sightings/1/original, POST /deployments, POST /deployments/import,
+ADMINS = """POST /sightings/1/clear,
+    POST /sightings/1/original, GET /sightings/1/original, POST /deployments, POST /deployments/import,
     PUT /deployments/1, DELETE /deployments/1, POST /alerts/test, GET /users, POST /users, DELETE /users"""
 REVIEWERS_READ = "/review /review/groups /review/search /species /exports /log /api/v1/actions /api/v1/exports/files/1"
 ANYONE_CHANGES = "/sign-out /api/v1/me/password /api/v1/me/tokens"

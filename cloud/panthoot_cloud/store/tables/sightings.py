@@ -8,13 +8,17 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table
 from panthoot_cloud.store.tables.media import Media
-from panthoot_core.species.taxonomy import Taxon
+from panthoot_core.species.taxonomy import VEHICLE, Taxon
 
 Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
 """A person's word on a face. Undoing an enrolment withdraws its faces."""
 
 Sex = Literal["female", "male"]
 AgeClass = Literal["infant", "juvenile", "subadult", "adult", "elderly"]
+
+
+def may_hold_people(taxon: Taxon) -> bool:
+    return taxon.is_human or taxon == VEHICLE
 
 
 class Sighting(Table):
@@ -43,6 +47,8 @@ class Sighting(Table):
     """With the stage, what refined it."""
     history: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
     """The labels since the first: time, label, and who or what gave it."""
+    private: Mapped[bool | None]
+    """True from when it was labelled a person or a vehicle, whatever its label since. False once an admin clears it."""
 
     first_label: Mapped[str]
     first_lineage: Mapped[list[Any]]
@@ -74,6 +80,11 @@ class Sighting(Table):
     @property
     def taxon(self) -> Taxon:
         return Taxon(self.label, tuple(self.lineage))
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it is hidden as a person. A vehicle may always hold one."""
+        return (self.kind != "animal" or may_hold_people(self.taxon)) if self.private is None else self.private
 
     @property
     def is_judged(self) -> bool:

@@ -7,6 +7,7 @@ from panthoot_cloud.web.api import (
     faces,
     individuals,
     log,
+    people,
     sightings,
     species,
     stations,
@@ -14,5 +15,6 @@ from panthoot_cloud.web.api import (
 )
 
 ROUTERS = [
-    each.router for each in (sightings, faces, individuals, species, survey, stations, alerts, exports, log, accounts)
+    each.router
+    for each in (sightings, people, faces, individuals, species, survey, stations, alerts, exports, log, accounts)
 ]

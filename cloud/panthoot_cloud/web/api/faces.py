@@ -11,21 +11,24 @@ from fastapi import APIRouter, Body, Depends, Form, HTTPException, Response, Upl
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from panthoot_cloud.errors import RefusedError
+from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.individuals.portraits import NoPortraitError, Portrait, read_portrait, require_ape
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
 from panthoot_cloud.matching import gallery
+from panthoot_cloud.privacy import picture_of_face
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, Face, Match
 from panthoot_cloud.web.api.sightings import picture
-from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.context import NEWEST, Anyone, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, CandidateView, FaceView, Viewer
 from panthoot_core.fields import Words
 from panthoot_core.models import Models
 
 router = APIRouter(tags=["faces"])
+
+FACES_AT_ONCE = 20_000
 
 FaceFilter = Literal["unreviewed", "confirmed", "unidentifiable", "known", "unsure", "new"]
 
@@ -35,7 +38,7 @@ async def _catalogue(hq: ThisHq, reviewer: Reviewer) -> Catalogue:
 
 
 TheCatalogue = Annotated[Catalogue, Depends(_catalogue)]
-Faces = Annotated[set[Id], Body(embed=True, min_length=1, max_length=20_000)]
+Faces = Annotated[set[Id], Body(embed=True, min_length=1, max_length=FACES_AT_ONCE)]
 BodyId = Annotated[Id, Body(embed=True)]
 Name = Annotated[Words, Body(embed=True)]
 Species = Annotated[str, Form(max_length=255)]
@@ -78,7 +81,7 @@ def list_faces(
     elif state:
         query = query.where(Face.verdict.is_(None), Face.species != NO_APE)
     else:
-        query = query.where(Face.verdict.is_distinct_from("withdrawn"))
+        query = query.where(Face.verdict.is_distinct_from("withdrawn"), Face.species != NO_APE)
     if state in ("known", "unsure", "new"):
         query, order = query.join(Match).where(Match.decision == state), Match.face_id
     if individual is not None:
@@ -92,12 +95,18 @@ def list_faces(
     return Viewer(session).faces(select(Face).where(Face.id.in_(ids)).order_by(Face.id.desc()))
 
 
+@router.get("/faces/{face}")
+def read_face(session: Reading, face: Id) -> FaceView:
+    if not (found := Viewer(session).faces(select(Face).filter_by(id=face))):
+        raise NotFoundError(f"There is no face {face}.")
+    return found[0]
+
+
 @router.get("/faces/{face}/picture", response_class=Response)
-def face_picture(session: Reading, face: Id) -> Response:
-    found = session.get(Face, face)
-    return picture(
-        found.jpeg if found else None, blurred=bool(found and found.sighting and found.sighting.taxon.is_human)
-    )
+def face_picture(session: Reading, person: Anyone, face: Id) -> Response:
+    if (found := session.get(Face, face)) is None:
+        raise NotFoundError(f"There is no face {face}.")
+    return picture(picture_of_face(found, with_bars=person.may("admin")))
 
 
 @router.get("/groups")

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from panthoot_cloud.errors import NotFoundError
+from panthoot_cloud.individuals.appearances import count_untimed
 from panthoot_cloud.store.tables import Action, AgeClass, Individual, Sex
 from panthoot_cloud.survey.figures import Life, life_of
 from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue
@@ -30,6 +31,8 @@ class Profile(IndividualView):
     age_class: AgeClass | None
     notes: str
     life: Life
+    untimed: int
+    """Its sightings, confirmed or matched, that `life` leaves out for want of a true time."""
     seen_with: list[Companion]
 
 
@@ -47,7 +50,13 @@ def read_individual(session: Reading, hq: ThisHq, individual: Id) -> Profile:
         Companion(**dict(known[other]), days=days) for other, days in life.companions.items() if other in known
     ]
     return Profile(
-        **dict(known[individual]), sex=who.sex, age_class=who.age_class, notes=who.notes, life=life, seen_with=seen_with
+        **dict(known[individual]),
+        sex=who.sex,
+        age_class=who.age_class,
+        notes=who.notes,
+        life=life,
+        untimed=count_untimed(session, individual),
+        seen_with=seen_with,
     )
 
 

@@ -8,15 +8,15 @@ from sqlalchemy import select
 from panthoot_cloud import changes
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
-from panthoot_cloud.web.views import ActionView
+from panthoot_cloud.web.views import ActionView, LogEntry, Viewer
 
 router = APIRouter(prefix="/actions", tags=["log"])
 
 
 @router.get("")
-def list_actions(session: Reading, _: Reviewer, before: Id = NEWEST, limit: Limit = 100) -> list[ActionView]:
+def list_actions(session: Reading, _: Reviewer, before: Id = NEWEST, limit: Limit = 100) -> list[LogEntry]:
     query = select(Action).where(Action.id < before).order_by(Action.id.desc()).limit(limit)
-    return [ActionView.model_validate(action) for action in session.scalars(query)]
+    return Viewer(session).log(query)
 
 
 @router.post("/undo", response_model=ActionView)

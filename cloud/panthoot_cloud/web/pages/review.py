@@ -1,14 +1,14 @@
 """The pages that show sightings and individuals, and take decisions about them."""
 
 from collections import Counter
-from typing import get_args
+from typing import Annotated, get_args
 
-from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi import APIRouter, Query, Request, Response, UploadFile
 
 from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
+from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.cameras import all_cameras
-from panthoot_cloud.survey.records import labels_in_use
 from panthoot_cloud.web.api import faces, individuals, log, sightings, species, stations
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
@@ -23,16 +23,14 @@ GROUPS_SHOWN = 6
 
 @router.get("/")
 def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wanted) -> Response:
-    shown, cameras = sightings.list_sightings(session, wanted), all_cameras(session)
+    page, choices = sightings.page_of_sightings(session, wanted), hq.choices.get()
     return render(
         request,
         "live",
         wanted=wanted,
-        sightings=shown,
-        shown=digest(shown),
-        cameras=cameras,
-        labels=labels_in_use(session),
-        individuals=Viewer(session).known.values(),
+        page=page,
+        choices=choices,
+        digests={"shown": digest(page), "offered": digest(choices)},
         troubled=[
             each.name
             for each in stations.list_stations(session, hq)
@@ -51,10 +49,18 @@ def one_sighting(request: Request, session: Reading, hq: ThisHq, person: Anyone,
 
 @router.get("/review")
 def review_faces(
-    request: Request, session: Reading, _: Reviewer, state: faces.FaceFilter = "unreviewed", before: Id = NEWEST
+    request: Request,
+    session: Reading,
+    hq: ThisHq,
+    _: Reviewer,
+    state: faces.FaceFilter = "unreviewed",
+    before: Id = NEWEST,
+    pinned: Annotated[Id | None, Query(alias="face")] = None,
 ) -> Response:
+    """A pinned face is shown wherever it now stands in the queue."""
     viewer, queue = Viewer(session), faces.list_faces(session, state, before=before, limit=2)
-    face = queue[0] if queue else None
+    face = next(iter(queue), None) if pinned is None else faces.read_face(session, pinned)
+    hq.galleries.awaited.extend(each.id for each in (face, *queue) if each and each.stale)
     return render(
         request,
         "review",
@@ -62,6 +68,7 @@ def review_faces(
         skipped=before != NEWEST,
         face=face,
         following=queue[1:],
+        usual_ape=_usual_ape(session),
         sighting=viewer.sightings([face.sighting])[0] if face and face.sighting else None,
         likenesses={each.id: viewer.portraits(each.id) for each in (face.candidates if face else ())},
         individuals=viewer.known.values(),
@@ -73,7 +80,13 @@ def review_groups(request: Request, session: Reading, _: Reviewer, offset: Id = 
     groups = faces.list_groups(session, offset, GROUPS_SHOWN + 1)
     more = offset + GROUPS_SHOWN if groups[GROUPS_SHOWN:] else None
     return render(
-        request, "groups", groups=groups[:GROUPS_SHOWN], more=more, individuals=Viewer(session).known.values()
+        request,
+        "groups",
+        groups=groups[:GROUPS_SHOWN],
+        more=more,
+        offset=offset,
+        individuals=Viewer(session).known.values(),
+        usual_ape=_usual_ape(session),
     )
 
 
@@ -111,11 +124,20 @@ def review_species(
     labels = species.list_labels(session, hq)
     waiting = sorted((each for each in labels if each.unjudged), key=lambda each: (len(each.lineage), -each.unjudged))
     label = label or next((each.name for each in waiting), "animal")
-    items = species.review(session, hq, label, like, offset, PAGE)
+    found = species.review(session, hq, label, like, offset, PAGE + 1)
+    items, more = found[:PAGE], offset + PAGE if found[PAGE:] else None
     likely = Counter(each.label for item in items for each in item.suggestions[:2] if each.label != label)
     suggested = [name for name, _count in likely.most_common(5)]
     return render(
-        request, "species", label=label, labels=labels, waiting=waiting, items=items, offset=offset, suggested=suggested
+        request,
+        "species",
+        label=label,
+        labels=labels,
+        waiting=waiting,
+        items=items,
+        offset=offset,
+        more=more,
+        suggested=suggested,
     )
 
 
@@ -125,12 +147,19 @@ def catalogue(request: Request, session: Reading) -> Response:
 
 
 @router.get("/individuals/{individual}")
-def profile(request: Request, session: Reading, hq: ThisHq, individual: Id, before: Id = NEWEST) -> Response:
+def profile(
+    request: Request, session: Reading, hq: ThisHq, individual: Id, before: Id = NEWEST, every: bool = False
+) -> Response:
+    """`every` shows as many faces as one change can take."""
+    limit = faces.FACES_AT_ONCE if every else PAGE
+    confirmed = faces.list_faces(session, "confirmed", individual, before=before, limit=limit + 1)
     return render(
         request,
         "individual",
         who=individuals.read_individual(session, hq, individual),
-        faces=faces.list_faces(session, "confirmed", individual, before=before, limit=PAGE),
+        faces=confirmed[:limit],
+        has_more=len(confirmed) > limit,
+        every=every,
         individuals=Viewer(session).known.values(),
         sexes=get_args(Sex),
         age_classes=get_args(AgeClass),
@@ -139,4 +168,10 @@ def profile(request: Request, session: Reading, hq: ThisHq, individual: Id, befo
 
 @router.get("/log")
 def action_log(request: Request, session: Reading, person: Reviewer, before: Id = NEWEST) -> Response:
-    return render(request, "log", actions=log.list_actions(session, person, before, PAGE))
+    actions = log.list_actions(session, person, before, PAGE + 1)
+    return render(request, "log", actions=actions[:PAGE], has_more=len(actions) > PAGE)
+
+
+def _usual_ape(session: Reading) -> str:
+    apes = catalogued_apes(session)
+    return apes[0] if len(apes) == 1 else DEFAULT_SPECIES

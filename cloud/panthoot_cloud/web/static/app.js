@@ -231,18 +231,43 @@ function mentions(text, wanted) {
 // With the start in its address, a browser would fetch the clip before anyone asks to see it.
 document.addEventListener("loadedmetadata", ({ target }) => (target.currentTime = Number(target.dataset.start)), true);
 
+// A video tells only that it failed. HQ's answer has the cause.
+async function explainSilence({ target }) {
+  if (!target.matches?.("video")) return;
+  const cause = await fetch(target.src, { headers: { Range: "bytes=0-0" } })
+    .then(async (answer) => (answer.ok ? "This browser cannot play H.264 video." : (await answer.json()).detail))
+    .catch(() => "HQ did not answer.");
+  Object.assign(document.getElementById("no-file"), { textContent: `The clip does not play. ${sentence(cause)}`, className: "problem" });
+}
+
+document.addEventListener("error", explainSilence, true);
+
+// The chosen option stays, even if it is no longer offered.
+function offer(select, options) {
+  const [all, chosen] = [select.options[0], select.selectedOptions[0]];
+  const offered = options.map(([value, text]) => new Option(text, value));
+  select.replaceChildren(all, ...offered, ...(offered.some((each) => each.value === chosen.value) || chosen === all ? [] : [chosen]));
+  select.value = chosen.value;
+}
+
 function listen(list) {
   const show = (state) => Object.assign(document.getElementById("connection"), { textContent: state, className: state });
   const events = (stream = new EventSource(list.dataset.events));
   events.onopen = () => show("live");
   events.onmessage = (event) => {
-    const { order, changed } = JSON.parse(event.data);
+    const { order, changed, older } = JSON.parse(event.data);
+    const next = new URL(location.href);
+    next.searchParams.set("before", older);
+    Object.assign(document.getElementById("older"), { href: next, hidden: !older });
     for (const card of [...list.children]) if (!order.includes(Number(card.dataset.id)) || card.dataset.id in changed) card.remove();
     order.forEach((id, place) => {
       const card = id in changed ? element("template", { innerHTML: changed[id] }).content.firstElementChild : list.querySelector(`[data-id="${id}"]`);
       if (card !== list.children[place]) list.insertBefore(card, list.children[place] ?? null);
     });
   };
+  events.addEventListener("choices", (event) => {
+    for (const [name, options] of Object.entries(JSON.parse(event.data))) offer(document.querySelector(`.filters [name=${name}]`), options);
+  });
   events.onerror = async () => {
     show("reconnecting");
     // The browser retries a dropped connection by itself, but not one that was answered with an error.
