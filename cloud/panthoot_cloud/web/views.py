@@ -181,7 +181,9 @@ class Viewer:
         }
         files = {each.media_id for each in found.values()}
         with_people = set(
-            self._session.scalars(select(Sighting.media_id).where(Sighting.media_id.in_(files), Sighting.private))
+            self._session.scalars(
+                select(Sighting.media_id).where(Sighting.media_id.in_(files), Sighting.private.is_(True))
+            )
         )
         return [
             self._sighting(found[number], found[number].media_id in with_people) for number in ids if number in found

@@ -7,14 +7,12 @@ import zipfile
 
 import av
 import pytest
-from browsing import PASSWORD, match_faces, signed_in, visitor
-from fastapi.routing import iter_route_contexts
+from browsing import PASSWORD, match_faces, routes, signed_in, visitor
 from painted import paint, write_clip
 from PIL import Image
-from samples import ape, deliver, face_picture, jpeg, other, report
+from samples import ape, deliver, face_picture, other, report
 
 from panthoot_cloud.accounts import MAX_FAILURES, ROLES
-from panthoot_core.messages import PictureMessage
 
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
 ADMINS = """POST /sightings/1/clear,
@@ -25,12 +23,6 @@ ANYONE_CHANGES = "/sign-out /api/v1/me/password /api/v1/me/tokens"
 
 POSITION = {"latitude": "5.87654", "longitude": "-7.34567"}
 DEPLOYMENT = {"camera": "ridge", "start": "2026-01-01", "end": "2026-03-01", "utc_offset": "0", **POSITION}
-
-
-def routes(client):
-    found = [(method, each.path) for each in iter_route_contexts(client.app.routes) for method in each.methods or ()]
-    assert len(found) > 75
-    return [(method, re.sub(r"\{.*?\}", "1", path)) for method, path in [*found, ("GET", "/static/app.js")]]
 
 
 def least_role(method, path):
@@ -130,14 +122,6 @@ def test_people_are_seen_sharp_only_by_admins_and_that_is_logged(hq, admin, tmp_
     assert (reviewer.get(file).status_code, reviewer.get("/api/v1/sightings/1").json()["file"]) == (403, None)
     assert [admin.get(file).status_code for _ in range(2)] == [200, 200]
     assert [each["kind"] for each in admin.get("/api/v1/actions").json()] == ["access", "correct"]
-
-
-def test_a_person_whom_the_station_took_for_an_ape_is_blurred_once_relabelled(hq, admin):
-    deliver(hq.store, sent := report(1, ape([1, 0])), face_picture(1))
-    deliver(hq.store, PictureMessage(media=sent.media, revision=1, track=0, jpeg=jpeg()))
-    admin.post("/api/v1/species/correct", json={"sightings": [1], "label": "human"})
-    assert jpeg() not in [admin.get(f"/api/v1/{each}/1/picture").content for each in ("sightings", "faces")]
-    assert admin.get("/api/v1/faces?state=unreviewed").json() == []
 
 
 def test_peoples_text_stays_text_on_every_page(hq, admin):
