@@ -2,6 +2,7 @@
 
 import pytest
 from browsing import PASSWORD, parts, signed_in, visitor
+from playwright.sync_api import expect
 from samples import column
 from tiny import tiny_bundle
 from typer.testing import CliRunner
