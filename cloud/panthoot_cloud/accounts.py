@@ -12,7 +12,6 @@ from panthoot_cloud import names
 from panthoot_cloud.caution import Values, account_of, actions_since, present_caution
 from panthoot_cloud.errors import NotFoundError, RefusedError, StaleError
 from panthoot_cloud.passwords import Passwords, browser_mark, is_mark
-from panthoot_cloud.passwords import TooManyAttemptsError as TooManyAttemptsError
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Action, Role, Token, User, now
 

@@ -1,7 +1,7 @@
 """Users, their passwords and tokens, and what a start or a restore must not bring back."""
 
 import pytest
-from browsing import PASSWORD, parts, signed_in, visitor
+from browsing import PASSWORD, parts, served, signed_in, visitor
 from playwright.sync_api import expect
 from samples import column
 from tiny import tiny_bundle
@@ -157,6 +157,26 @@ def test_every_change_of_an_account_is_logged_without_its_secret_and_cannot_be_u
     ]
     assert "removed the user ana" in admin.get("/log").text
     assert admin.post("/api/v1/actions/undo").status_code == 404
+
+
+def test_the_page_refuses_a_taken_name_and_changes_that_user_only_in_their_own_row(hq, page):
+    hq.accounts.save_user("ana", PASSWORD, "reviewer")
+    with served(hq) as address:
+        page.goto(f"{address}/sign-in?token={hq.accounts.first_link()}")
+        page.goto(f"{address}/account")
+        form = page.locator("form", has_text="Add the user")
+        form.get_by_label("Name").fill(" ANA")
+        form.get_by_label("Role").select_option("admin")
+        form.get_by_label("Password").fill("another horse")
+        form.get_by_role("button").click()
+        expect(form).to_contain_text("There is already a user ana")
+        assert users(hq.store)["ana"] == "reviewer"
+
+        (row := page.locator("details", has_text="ana")).locator("summary").click()
+        row.get_by_label("Role").select_option("viewer")
+        row.get_by_role("button", name="Save").click()
+        expect(row.locator("summary")).to_have_text("ana viewer")
+    assert sign_in(visitor(hq), "ana") == 303
 
 
 def test_a_change_to_a_user_who_was_changed_or_removed_meanwhile_is_refused(hq):

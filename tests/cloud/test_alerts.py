@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import socketserver
 import threading
 from collections import Counter
@@ -7,21 +9,24 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from browsing import match_faces, parts, signed_in
+from painted import paint
 from pydantic import SecretStr
 from samples import ape, column, deliver, other, report
 from servers import eventually
-from sqlalchemy import event
+from sqlalchemy import NullPool, create_engine, event, make_url
 from sqlalchemy.exc import OperationalError
 
 from panthoot_cloud.alerts.courier import MQTT, Courier, destinations
 from panthoot_cloud.alerts.lookout import Lookout
 from panthoot_cloud.backup import back_up, restore
 from panthoot_cloud.reception import Letter, receive
-from panthoot_cloud.store.tables import Alert, Delivery, now
+from panthoot_cloud.store import DATABASE_FILE, Store, migrate
+from panthoot_cloud.store.tables import Alert, Delivery, Occurrence, now
 from panthoot_core.boxes import Box
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Link, topic
-from panthoot_core.messages import Gauges, StationStatus
+from panthoot_core.messages import Gauges, PictureMessage, StationStatus
+from panthoot_core.pictures import to_jpeg
 from panthoot_core.settings import Settings
 
 
@@ -121,10 +126,32 @@ class Phone:
         return self.got
 
 
+@pytest.mark.parametrize(("given", "title"), [("person", "Person"), ("human", "Person"), ("vehicle", "Vehicle")])
+def test_an_old_sighting_that_is_relabelled_raises_its_alert_once(store, given, title):
+    watching, user = Watching(store), signed_in(parts(store), "reviewer")
+    deliver(store, report(1, other()))
+    assert watching.after(days=30) == []
+    label(user, 1, given)
+    assert titles(watching.after(seconds=5)) == [title]
+    label(user, 1, given)
+    assert watching.after(hours=1) == []
+
+
 def test_a_later_analysis_that_finds_a_person_in_an_animal_raises_an_alert(watching):
     deliver(watching.store, report(1, other()))
     assert watching.after(seconds=5) == []
     deliver(watching.store, report(1, other("person", "person"), revision=2))
+    assert titles(watching.after(seconds=5)) == ["Person"]
+
+
+@pytest.mark.parametrize("given", ["blank", "animal", "deer"])
+def test_a_false_person_raises_no_alert_unless_that_is_undone(store, given):
+    watching, user = Watching(store), signed_in(parts(store))
+    deliver(store, person(1), report(2, other()))
+    assert watching.after(seconds=0) == []
+    label(user, 1, given)
+    assert watching.after(days=2) == []
+    user.post("/api/v1/actions/undo")
     assert titles(watching.after(seconds=5)) == ["Person"]
 
 
@@ -148,11 +175,29 @@ def test_an_alert_that_is_not_through_yet_loses_its_false_sightings_and_is_withd
     assert user.get("/alerts").text.count("Withdrawn") == 1
 
 
+def test_an_alert_that_waited_through_the_upgrade_can_be_withdrawn(tmp_path, database_url):
+    url = make_url(database_url or f"sqlite:///{tmp_path / DATABASE_FILE}")
+    url = url.set(drivername="postgresql+psycopg") if database_url else url
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        migrate(connection, "0003")
+        connection.exec_driver_sql(
+            """INSERT INTO occurrences (id, subject, station, camera, sighting_id, at, told_at) VALUES
+            (1, 'person', 'north', 'ridge', 1, '2026-01-01 09:00:00', '2026-01-01 09:00:05'),
+            (2, 'person', 'north', 'ridge', 2, '2026-01-01 09:00:01', '2026-01-01 09:00:05'),
+            (3, 'person', 'north', 'ford', 3, '2026-01-01 09:00:01', '2026-01-01 09:00:05')"""
+        )
+        connection.exec_driver_sql("INSERT INTO alerts VALUES (1, 'north', 'Person', '', '[1]', '2026-01-01 09:00:06')")
+        connection.exec_driver_sql("INSERT INTO deliveries VALUES (1, 'phone', 1, '2026-01-01 09:00:11', false)")
+    with Store(url) as store:
+        assert Counter(column(store, Occurrence.alert_id)) == {1: 2, None: 1}
+        assert (Phone(store).later(), column(store, Alert.withdrawn)) == ([], [True])
+
+
 @pytest.fixture
-def named(watching):
+def named(store):
     """An admin, who has named Fifi and Flo, and watches for Fifi."""
-    user = signed_in(parts(watching.store))
-    deliver(watching.store, report(1, ape([1, 0])), report(2, ape([0, 1])))
+    user = signed_in(parts(store))
+    deliver(store, report(1, ape([1, 0])), report(2, ape([0, 1])))
     for face, name in enumerate(["Fifi", "Flo"], 1):
         user.post("/api/v1/faces/name", json={"faces": [face], "name": name})
     user.post("/api/v1/watches", json={"individual": 1})
@@ -172,8 +217,9 @@ def watched(user):
         ("DELETE", "watches/1", None),
     ],
 )
-def test_a_name_that_is_taken_back_or_no_longer_watched_raises_no_alert(watching, named, change):
-    deliver(watching.store, report(3, ape([1, 0])))
+def test_a_name_that_is_taken_back_or_no_longer_watched_raises_no_alert(store, named, change):
+    watching = Watching(store)
+    deliver(store, report(3, ape([1, 0])))
     named.post("/api/v1/faces/confirm", json={"faces": [3], "individual": 1})
     assert watching.after(seconds=0) == []
     method, path, body = change
@@ -181,8 +227,9 @@ def test_a_name_that_is_taken_back_or_no_longer_watched_raises_no_alert(watching
     assert watching.after(hours=1) == []
 
 
-def test_a_watch_follows_a_merge_and_its_undo_and_a_new_name_repeats_no_alert(watching, named):
-    deliver(watching.store, report(3, ape([1, 0])))
+def test_a_watch_follows_a_merge_and_its_undo_and_a_new_name_repeats_no_alert(store, named):
+    watching = Watching(store)
+    deliver(store, report(3, ape([1, 0])))
     named.post("/api/v1/faces/confirm", json={"faces": [3], "individual": 1})
     assert titles(watching.after(seconds=5)) == ["Fifi"]
     named.post("/api/v1/individuals/1/rename", json={"name": "Fanni"})
@@ -190,7 +237,7 @@ def test_a_watch_follows_a_merge_and_its_undo_and_a_new_name_repeats_no_alert(wa
     named.post("/api/v1/individuals/1/merge", json={"into": 2})
     assert (watched(named), watching.after(hours=1)) == (["Flo"], [])
     named.post("/api/v1/actions/undo")
-    deliver(watching.store, report(4, ape([0, 1])), report(5, ape([1, 0])))
+    deliver(store, report(4, ape([0, 1])), report(5, ape([1, 0])))
     for face, individual in ((4, 2), (5, 1)):
         named.post("/api/v1/faces/confirm", json={"faces": [face], "individual": individual})
     assert (watched(named), titles(watching.after(hours=1))) == (["Fanni"], ["Fanni"])
@@ -202,6 +249,23 @@ def test_two_watched_individuals_are_one_watch_while_merged_and_two_again_after(
     assert watched(named) == ["Flo"]
     named.post("/api/v1/actions/undo")
     assert watched(named) == ["Fifi", "Flo"]
+
+
+def test_an_alerts_picture_is_hidden_once_its_sighting_is_relabelled(store):
+    def shown():
+        (address,) = re.findall(r'class="thumb" src="(.*?)"', viewer.get("/alerts").text)
+        return address, viewer.get(html.unescape(address)).content
+
+    watching, viewer, user = Watching(store), signed_in(parts(store), "viewer"), signed_in(parts(store))
+    deliver(store, report(1, other()))
+    user.post("/api/v1/watches", json={"label": "deer"})
+    sharp = to_jpeg(paint(("deer", (0.3, 0.3, 0.2, 0.2)), size=(64, 64)), 90)
+    deliver(store, sent := report(2, other()), PictureMessage(media=sent.media, revision=1, track=0, jpeg=sharp))
+    watching.after(seconds=5)
+    address, picture = shown()
+    label(user, 2, "vehicle")
+    assert shown()[0] != address  # or a browser would show the one that it kept
+    assert shown()[1] not in (picture, sharp)
 
 
 def test_a_restore_sends_no_alert_again(any_store, tmp_path):

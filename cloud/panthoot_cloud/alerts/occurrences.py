@@ -11,9 +11,7 @@ from panthoot_cloud.store import state_of
 from panthoot_cloud.store.batches import in_batches
 from panthoot_cloud.store.tables import Face, Individual, Match, Media, Occurrence, Sighting, Watch
 from panthoot_cloud.survey.records import labels_in_use
-from panthoot_core.species.taxonomy import VEHICLE, Lineage, Taxon, holds
-
-PERSON = "person"
+from panthoot_core.species.taxonomy import PERSON, VEHICLE, Lineage, Taxon, holds
 
 NEWS = timedelta(days=1)
 NEWS_SIGHTINGS = 20_000
@@ -68,10 +66,7 @@ def _subjects(session: Session) -> Iterator[Subject]:
 
 def _intruders(lineages: dict[str, Lineage]) -> list[Subject]:
     humans = [label for label, lineage in lineages.items() if Taxon(label, lineage).is_human]
-    return [
-        Subject(PERSON, Sighting.label.in_([PERSON, *humans])),
-        Subject(VEHICLE.name, Sighting.label == VEHICLE.name),
-    ]
+    return [Subject(PERSON.name, Sighting.label.in_(humans)), Subject(VEHICLE.name, Sighting.label == VEHICLE.name)]
 
 
 def _is_under(watch: Watch, lineages: dict[str, Lineage]) -> ColumnElement[bool]:
