@@ -1,5 +1,6 @@
 """The commands of `panthoot hq` that bring data in and take it out."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,11 +11,12 @@ from panthoot.common import Config, Data, actor, group, load_settings, open_stor
 
 app = group("")
 
-Table = Annotated[Path, typer.Argument(help="A CSV file.", dir_okay=False)]
+Table = Annotated[Path, typer.Argument(help="A CSV file or a workbook.", dir_okay=False)]
 Dates = Annotated[
-    Literal["day-first", "month-first"] | None,
+    Literal["day-first", "month-first", "year-first"] | None,
     typer.Option(help="Needed only if the table's dates could be read both ways."),
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what this would do, and change nothing.")]
 Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="This day is included.")]
 
 
@@ -65,25 +67,38 @@ def export(
 
 
 @app.command()
-def deployments(table: Table, dates: Dates = None, data: Data = None, config: Config = None) -> None:
+def deployments(
+    table: Table,
+    dates: Dates = None,
+    utm_zone: Annotated[str | None, typer.Option(metavar="ZONE", help="For positions in UTM, such as 29N.")] = None,
+    station: Annotated[str | None, typer.Option(metavar="NAME", help="Whose cameras, if HQ cannot tell.")] = None,
+    dry_run: DryRun = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
     """Import where and when the cameras stood."""
     from panthoot_cloud.survey.fieldwork import Fieldwork
     from panthoot_cloud.survey.sheets import deployment_rows
 
-    rows = deployment_rows(str(table), table.read_bytes())
+    sheet = deployment_rows(str(table), table.read_bytes())
     with open_store(load_settings(config, data=data)) as store:
-        say(f"HQ {Fieldwork(store, actor()).deploy(rows, dates).summary}.")
+        work = Fieldwork(store, actor(), dry_run=dry_run)
+        summary, notes, _ = work.deploy(sheet, dates, utm_zone=utm_zone, station=station)
+    say("\n".join([*notes, f"HQ {summary}."]))
 
 
 @app.command()
-def corrections(table: Table, dates: Dates = None, data: Data = None, config: Config = None) -> None:
+def corrections(
+    table: Table, dates: Dates = None, dry_run: DryRun = False, data: Data = None, config: Config = None
+) -> None:
     """Import corrections of files' clocks or cameras."""
     from panthoot_cloud.survey.fieldwork import Fieldwork
     from panthoot_cloud.survey.sheets import correction_rows
 
-    rows = correction_rows(str(table), table.read_bytes())
+    sheet = correction_rows(str(table), table.read_bytes())
     with open_store(load_settings(config, data=data)) as store:
-        say(f"HQ {Fieldwork(store, actor()).correct(rows, dates).summary}.")
+        summary, notes, _ = Fieldwork(store, actor(), dry_run=dry_run).correct(sheet, dates)
+    say("\n".join([*notes, f"HQ {summary}."]))
 
 
 @app.command("import")
@@ -96,7 +111,9 @@ def import_stick(
     with open_store(load_settings(config, data=data)) as store:
         for station, counts in sticks.import_stick(store, stick).items():
             outcome = (
-                "revoked, so not read" if counts is None else f"{counts['stored']} stored, {counts['refused']} refused"
+                f"{counts['stored']} stored, {counts['refused']} refused"
+                if isinstance(counts, Counter)
+                else f"not read: {counts}"
             )
             say(f"{station}: {outcome}")
 

@@ -20,6 +20,7 @@ from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.pacing import keep_doing
 from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.store import Store
+from panthoot_cloud.survey.timekeeper import Timekeeper
 from panthoot_cloud.web import create_app
 from panthoot_cloud.web.context import Hq
 from panthoot_core.errors import PanthootError
@@ -59,6 +60,7 @@ class OpenHq:
             self._identify,
             parts.refiner.run,
             lookout.run,
+            Timekeeper(parts.store).run,
             self.courier.run,
             self._serve_pages,
             partial(supervise, self.consumer.has_hung),

@@ -6,13 +6,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import faiss
+from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import Store, state_of
+from panthoot_cloud.store.tables import Action
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,12 @@ BUSY_SHARE = 0.05
 
 PROMPT_SECONDS = 0.06
 """A page may wait this long for a summary to be made anew."""
+
+PATIENT_SECONDS = 0.5
+"""And this long, if the summary is what the page is about."""
+
+AGED_SECONDS = 600
+"""Time alone changes a summary too, as when a deployment runs on."""
 
 TROUBLE_SECONDS = 2.0
 
@@ -73,13 +81,21 @@ class Pace:
         self._next = started + self.cost / BUSY_SHARE
 
 
+class _Made(NamedTuple, Generic[Value]):
+    changes: int
+    action: int | None
+    """The latest in the log."""
+    at: float
+    value: Value
+
+
 class Summary(Generic[Value]):
     """Something worked out from the whole store: current while that is quick, and else as last made."""
 
     def __init__(self, store: Store, make: Callable[[Session], Value]) -> None:
         self._store = store
         self._make = make
-        self._made: tuple[int, Value] | None = None
+        self._made: _Made[Value] | None = None
         self._pace = Pace()
         self._making = threading.Lock()
 
@@ -87,16 +103,29 @@ class Summary(Generic[Value]):
         if self._made is None or self._pace.cost < PROMPT_SECONDS:
             return self.refresh()
         self.refresh_soon()
-        return self._made[1]
+        return self._made.value
 
-    def refresh_soon(self) -> None:
-        if self._pace.is_due and not self._making.locked():
+    def latest(self) -> tuple[Value, bool]:
+        """With whether it is current. What a person has done does not wait for its turn."""
+        if (made := self._made) is None or self._pace.cost < PATIENT_SECONDS:
+            return self.refresh(), True
+        with self._store.reading() as session:
+            changes, action = _version(session)
+        self.refresh_soon(at_once=action != made.action)
+        return made.value, changes == made.changes
+
+    def refresh_soon(self, *, at_once: bool = False) -> None:
+        if (at_once or self._pace.is_due) and not self._making.locked():
             threading.Thread(target=self.refresh, daemon=True).start()
 
     def refresh(self) -> Value:
         with self._making, self._store.reading() as session:
-            changes = state_of(session).changes
-            if self._made is None or self._made[0] != changes:
+            changes, action = _version(session)
+            if self._made is None or self._made.changes != changes or time.monotonic() - self._made.at > AGED_SECONDS:
                 with self._pace.working():
-                    self._made = changes, self._make(session)
-            return self._made[1]
+                    self._made = _Made(changes, action, time.monotonic(), self._make(session))
+            return self._made.value
+
+
+def _version(session: Session) -> tuple[int, int | None]:
+    return state_of(session).changes, session.scalar(select(func.max(Action.id)))

@@ -181,3 +181,14 @@ def test_megadetector_json_has_what_timelapse_needs(survey, out):
         "person",
     ]
     assert (images["ford/=7..jpg"]["detections"], images["ridge/8.mp4"]["failure"]) == ([], "the file is empty")
+
+
+def test_a_blank_that_a_person_gave_is_credited_to_that_person(store, out):
+    deliver(store, report(1, other(), at="2026-03-02"), report(2, at="2026-03-03"))
+    Catalogue(store, "ada").correct([1], BLANK)
+    deploy(store, DEPLOYMENTS)
+    run(store, "camtrap-dp", out)
+    assert [
+        (each["observationType"], each["classificationMethod"], each["classifiedBy"])
+        for each in rows(out / "observations.csv")
+    ] == [("blank", "human", "ada"), ("blank", "machine", "painted 1")]

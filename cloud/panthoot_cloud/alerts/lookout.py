@@ -37,6 +37,7 @@ class Lookout:
     def look(self, at: datetime) -> None:
         while self._go_over_arrivals(at):
             pass
+        self._spotter.look_at_pictures(self._store)
         with self._store.reading() as session:
             changes = state_of(session).changes
             queries = unnoted_news(session, at) if changes != self._watched_at else ()

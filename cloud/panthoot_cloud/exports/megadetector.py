@@ -22,7 +22,7 @@ def write(source: Source, path: Path) -> None:
     numbers = count()
     classes: dict[str, str] = defaultdict(lambda: str(next(numbers)))
     several = len({camera.station for camera in source.cameras.values()}) > 1
-    files = source.files(Media.station, Media.path, Media.received_at.desc())
+    files = source.period_files(Media.station, Media.path, Media.received_at.desc())
     with path.open("w", encoding="utf-8") as out:
         out.write('{"images": [')
         for number, ((station, name), alike) in enumerate(

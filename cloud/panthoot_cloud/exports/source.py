@@ -70,6 +70,8 @@ class File:
     period: Period | None
     sightings: list[Seen]
     """Without those that are held back or blank."""
+    emptied_by: str | None
+    """Who said that a sighting in it is blank."""
 
     @property
     def path(self) -> PurePosixPath:
@@ -134,10 +136,9 @@ class Source:
     def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[File]:
         """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
         covered = {period.deployment.id for period in self.periods}
-        for file in self.files(Media.taken_at):
+        for file in self._files(Media.taken_at):
             if file.row.taken_at is None:
-                cause = "their clock cannot be right" if file.row.captured_at else "they are unreadable"
-                self.count(f"file(s) are left out because {cause}", file)
+                self._count_untimed(file)
             elif (file.period and file.period.deployment.id in covered) or (
                 undeployed_too and not self._calendar.covers(file.camera.id)
             ):
@@ -151,7 +152,19 @@ class Source:
             else:
                 self.count("file(s) are left out because they fall outside the deployments", file)
 
-    def files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
+    def period_files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
+        """Without a period, those with no true time too."""
+        for file in self._files(*order):
+            if file.row.taken_at or self.options.span == ALWAYS:
+                yield file
+            else:
+                self._count_untimed(file)
+
+    def _count_untimed(self, file: File) -> None:
+        cause = "their clock cannot be right" if file.row.captured_at else "they are unreadable"
+        self.count(f"file(s) are left out because {cause}", file)
+
+    def _files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
         connection = self._session.connection()
         total = connection.scalar(select(func.count()).select_from(Media).where(self._chosen)) or 0
         query = select(Media.__table__).where(self._chosen).order_by(*order, Media.id)
@@ -174,7 +187,9 @@ class Source:
                     for each in by_file[row.id]
                     if not each.held and each.label != BLANK.name
                 ]
-                file = File(row, self.cameras[row.camera_id], self._calendar.at(row.camera_id, row.taken_at), shown)
+                emptiers = (each.corrected_by for each in by_file[row.id] if each.label == BLANK.name)
+                period = self._calendar.at(row.camera_id, row.taken_at)
+                file = File(row, self.cameras[row.camera_id], period, shown, next(filter(None, emptiers), None))
                 for _ in (each for each in by_file[row.id] if each.held):
                     self.count("repeated detection(s) are held back", file)
                 yield file

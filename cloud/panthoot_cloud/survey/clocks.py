@@ -21,16 +21,15 @@ class Placed(NamedTuple):
 
 
 def place(
-    camera: str | None, path: str, captured_at: datetime | None, corrections: Iterable[Correction], now: datetime
+    reported: Placed, path: str, captured_at: datetime | None, corrections: Iterable[Correction], now: datetime
 ) -> Placed:
     """Corrections count oldest first. Shifts do not add up: each starts from the camera's own clock.
 
-    A shift is passed over where it gives a time that cannot be true, so that one made for a clock that was reset
-    spares the files from before the reset.
+    A shift is passed over where it gives a time that cannot be true.
     """
-    placed = Placed(camera or "", shifted(captured_at, 0, now), None)
+    placed = reported
     for correction in corrections:
-        if covers(correction, placed.camera, path, captured_at):
+        if is_camera(correction, placed.camera) and covers(correction, path, captured_at):
             if correction.new_camera is not None:
                 placed = placed._replace(camera=correction.new_camera)
             if correction.shift is not None and (true := shifted(captured_at, correction.shift, now)):
@@ -44,10 +43,13 @@ def shifted(at: datetime | None, seconds: int, now: datetime) -> datetime | None
     return at + shift if at and EARLIEST - at <= shift <= now + AHEAD - at else None
 
 
-def covers(correction: Correction, camera: str, path: str, at: datetime | None) -> bool:
+def is_camera(correction: Correction, camera: str) -> bool:
+    return correction.camera is None or names.key(correction.camera) == names.key(camera)
+
+
+def covers(correction: Correction, path: str, at: datetime | None) -> bool:
     return (
-        (correction.camera is None or names.key(correction.camera) == names.key(camera))
-        and (correction.folder is None or path.startswith(f"{correction.folder}/"))
+        (correction.folder is None or names.key(path).startswith(f"{names.key(correction.folder)}/"))
         and (correction.start is None or (at is not None and at >= correction.start))
         and (correction.end is None or (at is not None and at < correction.end))
     )

@@ -1,5 +1,6 @@
 """Deployments as stretches of time: which one a file falls in, and how long the cameras worked."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.store.tables import Deployment, Media
+from panthoot_cloud.store.tables import Deployment, Media, now
 from panthoot_cloud.survey.positions import Position, metres_between, position_of
 
 Span = tuple[datetime, datetime]
@@ -28,7 +29,10 @@ SAME_PLACE_METRES = 100
 class Period:
     deployment: Deployment
     end: datetime
-    """A deployment with no end counts up to its camera's latest file: nothing shows that it worked after that."""
+    """A deployment with no end counts up to its camera's latest file: nothing shows that it worked after that.
+
+    One whose end is still to come counts up to now.
+    """
 
     @cached_property
     def working(self) -> list[Span]:
@@ -57,6 +61,22 @@ class Calendar:
     def at(self, camera: int, moment: datetime | None) -> Period | None:
         periods = self._by_camera.get(camera, ()) if moment else ()
         return next((each for each in periods if moment and each.deployment.start <= moment < each.end), None)
+
+
+class Turns:
+    """The moments at which each camera was set up or taken down."""
+
+    def __init__(self, session: Session) -> None:
+        self._by_camera = {
+            camera: sorted(at for each in own for at in (each.start, each.end) if at)
+            for camera, own in _by_camera(session).items()
+        }
+
+    def are_one(self, camera: int, one: datetime | None, other: datetime | None) -> bool:
+        """No turn lies between the two, so the camera had one view."""
+        if not (turns := self._by_camera.get(camera)):
+            return True
+        return one is not None and other is not None and bisect(turns, one) == bisect(turns, other)
 
 
 def span_of(first: date | None, last: date | None) -> Span:
@@ -108,12 +128,16 @@ def _by_camera(session: Session) -> dict[int, list[Deployment]]:
 
 def _periods(session: Session, deployments: list[Deployment]) -> Iterable[Period]:
     for deployment, following in zip(deployments, [*(each.start for each in deployments[1:]), None], strict=True):
-        if deployment.end:
-            yield Period(deployment, _cut(deployment.end, following))
+        present = now().replace(microsecond=0) + timedelta(minutes=deployment.utc_offset or 0)
+        end = _cut(deployment.end, following) if deployment.end else following
+        if deployment.end and end and end <= present:
+            yield Period(deployment, end)
             continue
         latest = select(func.max(Media.taken_at)).filter_by(camera_id=deployment.camera_id)
-        last = session.scalar(latest.where(Media.taken_at < following) if following else latest)
-        yield Period(deployment, max(deployment.start, last + timedelta(seconds=1) if last else deployment.start))
+        last = session.scalar(latest.where(Media.taken_at < end) if end else latest)
+        shown = [last + timedelta(seconds=1)] if last else []
+        if deployment.start <= max([present, *shown]):
+            yield Period(deployment, max([deployment.start, *shown, *([present] if deployment.end else [])]))
 
 
 def _cut(end: datetime, following: datetime | None) -> datetime:

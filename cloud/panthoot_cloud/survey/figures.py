@@ -30,10 +30,14 @@ class Place(Rate):
     days: float
     latitude: float | None = None
     longitude: float | None = None
+    quiet_since: list[date] = []
+    """For each deployment that ends in a long time without a file. Its camera may have died then."""
 
 
 class Survey(BaseModel):
     as_of: datetime
+    is_current: bool = True
+    """If not, HQ is working out the figures again, with what has changed since."""
     days: float
     """The effort: days on which a place had a working camera, summed over the places."""
     detections: int
@@ -147,7 +151,12 @@ def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterato
         count = int(counts[numbers].sum())
         positions = (position_of(period.deployment, exact=exact) for period in periods)
         shown = next((position._asdict() for position in positions if position), {})
-        yield Place(name=name, detections=count, days=round(days, 2), **_rate(count, days), **shown)
+        quiet = [
+            since.date()
+            for number, period in zip(numbers, periods, strict=True)
+            if (since := records.quiet.get(number)) and since < span[1] and period.end > span[0]
+        ]
+        yield Place(name=name, detections=count, days=round(days, 2), quiet_since=quiet, **_rate(count, days), **shown)
     outside = np.bincount(found.camera[chosen & (found.period < 0)])
     for camera in np.flatnonzero(outside).tolist():
         yield Place(name=records.cameras[camera], detections=outside[camera], days=0, **_rate(0, 0))

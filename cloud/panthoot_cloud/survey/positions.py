@@ -1,6 +1,7 @@
 """Positions on the ground. Exact ones lead poachers to apes, so they leave this module rounded or relative."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 from pyproj import Geod, Proj
@@ -14,6 +15,7 @@ ROUNDED_METRES = 7900
 """How far a rounded position may be from the true one: half the diagonal of its cell, at the equator."""
 
 _EARTH = Geod(ellps="WGS84")
+_grid = cache(Proj)
 
 
 class Position(NamedTuple):
@@ -45,9 +47,18 @@ def relative_metres(positions: Sequence[Position]) -> list[tuple[float, float]]:
     return [(x - west, y - south) for x, y in points]
 
 
+def from_utm(easting: float, northing: float, zone: int, *, north: bool) -> Position:
+    longitude, latitude = _grid(_utm_code(zone, north))(easting, northing, inverse=True)
+    return Position(round(longitude, 7), round(latitude, 7))
+
+
 def utm_metres(positions: Sequence[Position]) -> tuple[str, list[tuple[float, float]]]:
     """In the zone of the first, with that zone's name."""
     first = positions[0]
-    zone = f"EPSG:{(32600 if first.latitude >= 0 else 32700) + int((first.longitude + 180) // 6) % 60 + 1}"
+    zone = _utm_code(int((first.longitude + 180) // 6) % 60 + 1, first.latitude >= 0)
     project = Proj(zone)
     return zone, [project(*position) for position in positions]
+
+
+def _utm_code(zone: int, north: bool) -> str:
+    return f"EPSG:{(32600 if north else 32700) + zone}"

@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, String, func, select, type_coerce
+from sqlalchemy import Select, String, bindparam, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.species.relabelling import BY_NAME
 from panthoot_cloud.store.tables import Camera, Face, Match, Media, Sighting, now
-from panthoot_cloud.survey.deployments import Calendar, Period
+from panthoot_cloud.survey.deployments import Calendar, Period, days_worked
 from panthoot_core.species.taxonomy import BLANK, Lineage
 
 Times = NDArray[np.datetime64]
 Flags = NDArray[np.bool_]
 
 INDEPENDENT = np.timedelta64(30, "m")
-"""A sighting starts a detection if its camera's last one of that label was at least this long before."""
+"""A sighting starts a detection if its place's last one of that label was at least this long before."""
+
+QUIET_DAYS = 14
+"""A camera that takes no file for this long may be dead."""
 
 UNJUDGED = Sighting.corrected_by.is_(None) & Sighting.stage.is_distinct_from(BY_NAME) & ~Sighting.held
 
@@ -51,6 +54,8 @@ class Records:
     labels: list[str]
     cameras: dict[int, str]
     periods: list[Period]
+    quiet: dict[int, datetime]
+    """By the number of a period that ends in a long time without a readable file, when that began."""
     detections: Detections
     named: Named
     untimed: int
@@ -68,23 +73,25 @@ def read_records(session: Session) -> Records:
         for index, kind in enumerate(("i8", "i8", "M8[s]"))
     )
 
-    order = np.lexsort((time, label, camera))
+    order = np.lexsort((time, camera))
     order = order[~np.isnat(time[order])]
-    untimed = len(ids) - len(order)
-    ids, camera, time, label = ids[order], camera[order], time[order], label[order]
+    untimed, periods = len(ids) - len(order), Calendar(session).periods
+    period = _periods_of(camera[order], time[order], periods)
+    places = np.unique([each.deployment.place for each in periods], return_inverse=True)[1]
+    place = np.where(period < 0, -1 - camera[order], np.append(places, 0)[period])  # a camera is a place of its own
+    again = np.lexsort((time[order], label[order], place))
+    ids, camera, time, label = (each[order[again]] for each in (ids, camera, time, label))
     starts = np.ones(len(ids), bool)
-    starts[1:] = (np.diff(camera) != 0) | (np.diff(label) != 0) | (np.diff(time) >= INDEPENDENT)
+    starts[1:] = (np.diff(place[again]) != 0) | (np.diff(label) != 0) | (np.diff(time) >= INDEPENDENT)
 
     guessed = select(Sighting.id).where(
         Sighting.media_id.in_(select(Media.id).where(Media.time_is_guess, Media.shift.is_(None)))
     )
     is_guess = np.isin(ids[starts], _columns(session, guessed, "i8")[0])
-    periods = Calendar(session).periods
-    detections = Detections(
-        camera[starts], time[starts], label[starts], is_guess, _periods_of(camera[starts], time[starts], periods)
-    )
+    detections = Detections(camera[starts], time[starts], label[starts], is_guess, period[again][starts])
     cameras = {each.id: each.title for each in session.scalars(select(Camera))}
-    return Records(now(), labels, cameras, periods, detections, _named(session, ids, camera, time), untimed)
+    named = _named(session, ids, camera, time)
+    return Records(now(), labels, cameras, periods, _quiet(session, periods), detections, named, untimed)
 
 
 def labels_in_use(session: Session) -> dict[str, Lineage]:
@@ -113,6 +120,18 @@ def _named(session: Session, ids: Integers, camera: Integers, time: Times) -> Na
     rows = by_id[np.searchsorted(ids, pairs[known, 0], sorter=by_id)]
     order = np.lexsort((time[rows], camera[rows]))
     return Named(pairs[known, 1][order], camera[rows][order], time[rows][order], (first < len(confirmed))[known][order])
+
+
+def _quiet(session: Session, periods: list[Period]) -> dict[int, datetime]:
+    latest = select(Media.taken_at).where(Media.status != "unreadable").order_by(Media.taken_at.desc()).limit(1)
+    latest = latest.where(Media.camera_id == bindparam("camera"), Media.taken_at < bindparam("end"))
+    quiet = {}
+    for number, period in enumerate(periods):
+        last = session.connection().scalar(latest, {"camera": period.deployment.camera_id, "end": period.end})
+        since = max(last or datetime.min, period.deployment.start)
+        if days_worked(period.working, (since, period.end)) >= QUIET_DAYS:
+            quiet[number] = since
+    return quiet
 
 
 def _periods_of(camera: Integers, time: Times, periods: list[Period]) -> Integers:

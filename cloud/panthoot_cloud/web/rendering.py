@@ -2,16 +2,18 @@
 
 import hashlib
 from base64 import b64encode
-from datetime import datetime, time, timedelta
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
+import numpy as np
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from panthoot_cloud.names import counted
 from panthoot_cloud.store.tables import now
+from panthoot_cloud.survey.telling import as_typed
 from panthoot_cloud.web import charts
 from panthoot_core.species.taxonomy import APE_TAXA
 
@@ -29,9 +31,9 @@ def _minute(at: datetime | None) -> str:
     return f"{at:%Y-%m-%d %H:%M}" if at else ""
 
 
-def _until(end: datetime | None) -> str:
-    """An end at midnight is shown as it is typed: as the last day."""
-    return f"{end - timedelta(days=1):%Y-%m-%d}" if end and end.time() == time.min else _minute(end)
+def _degrees(value: float | None) -> str:
+    """Never with an exponent, which no form would take back."""
+    return "" if value is None else np.format_float_positional(value, trim="-")
 
 
 def _ago(at: datetime | None) -> str:
@@ -52,7 +54,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= {"ago": _ago, "counted": counted, "minute": _minute, "until": _until}
+templates.filters |= {"ago": _ago, "counted": counted, "degrees": _degrees, "minute": _minute, "typed": as_typed}
 templates.globals |= {
     "apes": list(APE_TAXA),
     "page_size": PAGE,

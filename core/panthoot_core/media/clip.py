@@ -23,7 +23,7 @@ from panthoot_core.media.frames import Frame, Media, UnreadableError, require_co
 from panthoot_core.media.nvdec import nvdec
 from panthoot_core.pictures import Picture, Pixels
 
-_CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
+CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
 """FFmpeg goes by content, and would otherwise follow a playlist named `.mp4` to other files."""
 
 _TIMED_CONTAINERS = ("mov", "matroska")
@@ -45,7 +45,7 @@ _MISSING_SECONDS = 1.0
 def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
     require_content(path)
     try:
-        options = {"format_whitelist": _CONTAINERS} | (_ALL_TAGS if path.suffix.lower() in _QUICKTIME else {})
+        options = {"format_whitelist": CONTAINERS} | (_ALL_TAGS if path.suffix.lower() in _QUICKTIME else {})
         container = av.open(path, container_options=options, hwaccel=nvdec() if on_gpu else None)
     except av.FFmpegError as error:
         raise UnreadableError(f"not a playable clip; its header or index is missing ({error.strerror})") from error

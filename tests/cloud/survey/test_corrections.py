@@ -82,3 +82,38 @@ def test_clips_of_one_camera_that_overlap_are_marked_as_guesses(any_store):
         deliver(any_store, report(number, camera=camera, at=f"2026-01-01 {at}", found={"duration": 30.0}))
     with any_store.reading() as session:
         assert [session.get(Media, media_id(n)).time_is_guess for n in range(4)] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "camera,filename,hours\nridge,2.MP4,-12",
+        "Camera,Start,End,Hours,Notes\nridge,2026-01-03,2026-01-03,-12,pm for am",
+        "folder,file,hours\nridge,2.mp4,-12",
+    ],
+)
+def test_other_names_for_the_columns_that_narrow_a_correction(store, table):
+    deliver(store, *(report(n, other()) for n in (1, 2, 3)))
+    correct(store, table)
+    assert [at for _, at in placed(store)] == ["2026-01-02 00:00", "2026-01-02 12:00", "2026-01-04 00:00"]
+
+
+@pytest.mark.parametrize(("heading", "named"), [("which clip", "'which clip'"), ("", "'column 2'")])
+def test_a_column_that_is_not_understood_never_widens_a_correction(heading, named):
+    with pytest.raises(RefusedError, match=f"{named} is not understood"):
+        correction_rows("t.csv", f"camera,{heading},hours\nridge,2.mp4,-12".encode())
+
+
+def test_a_dry_run_says_what_would_move_and_keeps_nothing(any_store):
+    deliver(any_store, *(report(n, other()) for n in (1, 2, 3)))
+    before = placed(any_store), any_store.state().changes
+    sheet = correction_rows("t.csv", b"camera,from,hours,new_camera,comment\nridge,2026-01-03,-12,ford,swapped")
+    summary, notes, action = Fieldwork(any_store, "ada", dry_run=True).correct(sheet)
+    assert summary == "would correct 2 files: clock -12:00:00 and camera ford; ignoring the column comment"
+    assert notes[0] == (
+        "2 files of ridge (north), by the camera's clock 2026-01-03 00:00 to 2026-01-04 00:00: "
+        "camera ford (north), and true time 2026-01-02 12:00 to 2026-01-03 12:00."
+    )
+    assert (action, placed(any_store), any_store.state().changes) == (None, *before)
+    assert column(any_store, Camera.name) == ["ridge"]
+    assert Fieldwork(any_store, "ada").correct(sheet).notes == notes

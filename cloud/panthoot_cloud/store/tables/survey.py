@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table
@@ -48,7 +48,7 @@ class Deployment(Table):
 
 
 class Correction(Table):
-    """A rule for a station's files, past and future. A condition that is None holds for all."""
+    """A rule for a station's files. A condition that is None holds for all."""
 
     __tablename__ = "corrections"
     __table_args__ = IDS_NEVER_REUSED
@@ -61,6 +61,10 @@ class Correction(Table):
     start: Mapped[datetime | None]
     end: Mapped[datetime | None]
     """With the start, by the camera's own clock."""
+    is_listed: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It holds only for the files that are `Listed` for it: one card, or one run of the clock."""
+    shown: Mapped[datetime | None]
+    """What the clock was seen to show, by which that run is found."""
 
     shift: Mapped[int | None] = mapped_column(BigInteger)
     """Seconds to add to the camera's own clock."""
@@ -73,8 +77,17 @@ class Correction(Table):
         return " and ".join(filter(None, [clock or None, self.new_camera and f"camera {self.new_camera}"]))
 
 
+class Listed(Table):
+    __tablename__ = "listed_files"
+
+    correction_id: Mapped[int] = mapped_column(ForeignKey("corrections.id"), primary_key=True)
+    media_id: Mapped[str] = mapped_column(primary_key=True, index=True)
+    followed: Mapped[bool]
+    """It came after the correction was made, and its clock had run on."""
+
+
 class Spot(Table):
-    """A place in a camera's frame where something is detected day after day without moving."""
+    """A place in a camera's frame where the same thing is detected day after day without moving."""
 
     __tablename__ = "spots"
     __table_args__ = IDS_NEVER_REUSED
@@ -83,6 +96,9 @@ class Spot(Table):
     camera_id: Mapped[int] = mapped_column(ForeignKey("cameras.id"))
     kind: Mapped[str]
     box: Mapped[list[Any]]
+    jpeg: Mapped[bytes | None]
+    seen_at: Mapped[datetime | None]
+    """With the picture, of the sighting that others must be like. Spots from before version 6 have neither."""
     held: Mapped[bool]
 
     camera: Mapped[Camera] = relationship()

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from panthoot_cloud.exports.options import Day
-from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot
+from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot, now
 from panthoot_cloud.survey import figures, sheets
-from panthoot_cloud.survey.cells import DateOrder
+from panthoot_cloud.survey.dates import DateOrder
 from panthoot_cloud.survey.deployments import span_of
-from panthoot_cloud.survey.fieldwork import Fieldwork
+from panthoot_cloud.survey.fieldwork import Fieldwork, Outcome
 from panthoot_cloud.survey.positions import position_of
 from panthoot_cloud.web.context import (
     NEWEST,
@@ -27,9 +27,8 @@ from panthoot_cloud.web.context import (
     Reviewer,
     ThisHq,
 )
-from panthoot_cloud.web.views import ActionView
+from panthoot_cloud.web.views import ActionView, Done
 from panthoot_core.fields import Words
-from panthoot_core.tables import Cells, Row
 
 router = APIRouter(tags=["survey"])
 
@@ -37,6 +36,13 @@ MAX_TABLE_BYTES = 20_000_000
 
 Fields = Annotated[dict[Words, Words | float | None], Body(description="One row of the table, by its columns' names.")]
 Order = Annotated[DateOrder | None, Form(description="Needed only if the table's dates could be read both ways.")]
+Zone = Annotated[Words | None, Form(description="Such as 29N. Needed only for positions in UTM.")]
+Whose = Annotated[Words | None, Form(description="Needed only if HQ cannot tell whose cameras they are.")]
+DryRun = Annotated[bool, Query(description="Say what this would do, and change nothing.")]
+
+
+class Plan(Done):
+    notes: list[str]
 
 
 class Scope(Filled):
@@ -68,6 +74,9 @@ class CorrectionView(BaseModel, from_attributes=True):
     folder: str | None
     start: datetime | None
     end: datetime | None
+    is_listed: bool
+    """It holds for one card, or one run of the clock."""
+    shown: datetime | None
     shift: int | None
     new_camera: str | None
     effect: str
@@ -83,7 +92,9 @@ class SpotView(BaseModel):
 
 @router.get("/survey")
 def read_survey(hq: ThisHq, person: Anyone, scope: Annotated[Scope, Query()]) -> figures.Survey:
-    return figures.survey(hq.records.get(), scope.label, span_of(scope.start, scope.end), exact=person.may("admin"))
+    records, is_current = hq.records.latest()
+    survey = figures.survey(records, scope.label, span_of(scope.start, scope.end), exact=person.may("admin"))
+    return survey.model_copy(update={"as_of": now()} if is_current else {"is_current": False})
 
 
 @router.get("/deployments")
@@ -105,20 +116,32 @@ def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
     return views
 
 
-@router.post("/deployments", response_model=ActionView)
-def add_deployment(hq: ThisHq, admin: Admin, cells: Fields) -> Action:
-    return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)])
+@router.post("/deployments")
+def add_deployment(hq: ThisHq, admin: Admin, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
+    return _view(Fieldwork(hq.store, admin.name, dry_run=dry_run).deploy(_row(cells, sheets.DEPLOYMENT_COLUMNS)))
 
 
-@router.post("/deployments/import", response_model=ActionView)
-def import_deployments(hq: ThisHq, admin: Admin, table: UploadFile, dates: Order = None) -> Action:
-    return Fieldwork(hq.store, admin.name).deploy(sheets.deployment_rows(*_uploaded(table)), dates)
+@router.post("/deployments/import")
+def import_deployments(
+    hq: ThisHq,
+    admin: Admin,
+    table: UploadFile,
+    dates: Order = None,
+    utm_zone: Zone = None,
+    station: Whose = None,
+    dry_run: DryRun = False,
+) -> ActionView | Plan:
+    sheet, work = sheets.deployment_rows(*_uploaded(table)), Fieldwork(hq.store, admin.name, dry_run=dry_run)
+    return _view(work.deploy(sheet, dates, utm_zone=utm_zone, station=station))
 
 
-@router.put("/deployments/{deployment}", response_model=ActionView)
-def replace_deployment(hq: ThisHq, admin: Admin, deployment: Id, cells: Fields) -> Action:
+@router.put("/deployments/{deployment}")
+def replace_deployment(
+    hq: ThisHq, admin: Admin, deployment: Id, cells: Fields, dry_run: DryRun = False
+) -> ActionView | Plan:
     """The one that takes its place has a new id."""
-    return Fieldwork(hq.store, admin.name).deploy([_row(cells, sheets.DEPLOYMENT_COLUMNS)], replacing=deployment)
+    work = Fieldwork(hq.store, admin.name, dry_run=dry_run)
+    return _view(work.deploy(_row(cells, sheets.DEPLOYMENT_COLUMNS), replacing=deployment))
 
 
 @router.delete("/deployments/{deployment}", response_model=ActionView)
@@ -132,14 +155,17 @@ def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) 
     return [CorrectionView.model_validate(each) for each in session.scalars(query.limit(limit))]
 
 
-@router.post("/corrections", response_model=ActionView)
-def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields) -> Action:
-    return Fieldwork(hq.store, reviewer.name).correct([_row(cells, sheets.CORRECTION_COLUMNS)])
+@router.post("/corrections")
+def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
+    return _view(Fieldwork(hq.store, reviewer.name, dry_run=dry_run).correct(_row(cells, sheets.CORRECTION_COLUMNS)))
 
 
-@router.post("/corrections/import", response_model=ActionView)
-def import_corrections(hq: ThisHq, reviewer: Reviewer, table: UploadFile, dates: Order = None) -> Action:
-    return Fieldwork(hq.store, reviewer.name).correct(sheets.correction_rows(*_uploaded(table)), dates)
+@router.post("/corrections/import")
+def import_corrections(
+    hq: ThisHq, reviewer: Reviewer, table: UploadFile, dates: Order = None, dry_run: DryRun = False
+) -> ActionView | Plan:
+    sheet = sheets.correction_rows(*_uploaded(table))
+    return _view(Fieldwork(hq.store, reviewer.name, dry_run=dry_run).correct(sheet, dates))
 
 
 @router.delete("/corrections/{correction}", response_model=ActionView)
@@ -170,15 +196,20 @@ def hold_spot(hq: ThisHq, reviewer: Reviewer, spot: Id, held: Annotated[bool, Bo
     return Fieldwork(hq.store, reviewer.name).hold(spot, held=held)
 
 
-def _row(cells: Fields, columns: Collection[str]) -> Row:
+def _view(outcome: Outcome) -> ActionView | Plan:
+    summary, notes, action = outcome
+    return ActionView.model_validate(action) if action else Plan(summary=summary, notes=notes)
+
+
+def _row(cells: Fields, columns: Collection[str]) -> sheets.Sheet:
     if unknown := cells.keys() - set(columns):
         raise HTTPException(422, f"There is no field {min(unknown)!r}. There are: {', '.join(columns)}.")
     given = {
-        name: cell.strip() if isinstance(cell, str) else f"{cell:.8f}"
+        name: cell.strip() if isinstance(cell, str) else f"{cell:.8f}".rstrip("0").rstrip(".")
         for name, cell in cells.items()
         if cell is not None
     }
-    return "", Cells(given)
+    return sheets.form_row(given)
 
 
 def _uploaded(table: UploadFile) -> tuple[str, bytes]:

@@ -16,9 +16,8 @@ router = APIRouter()
 
 @router.get("/survey")
 def survey_figures(request: Request, hq: ThisHq, person: Anyone, scope: Annotated[survey.Scope, Query()]) -> Response:
-    return render(
-        request, "survey", scope=scope, survey=survey.read_survey(hq, person, scope), labels=hq.records.get().labels
-    )
+    figures = survey.read_survey(hq, person, scope)
+    return render(request, "survey", scope=scope, survey=figures, labels=hq.records.get().labels)
 
 
 @router.get("/stations/deployments")

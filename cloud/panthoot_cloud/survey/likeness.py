@@ -1,0 +1,45 @@
+"""Whether two pictures from a fixed camera show the very same thing. No model is asked, so any bundle will do."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image, ImageFilter
+
+from panthoot_core import vectors
+from panthoot_core.boxes import Floats
+from panthoot_core.pictures import Picture, from_jpeg
+
+SAME_LOOK = 0.6
+"""Of 331 pairs of pumas, bobcats, foxes and pigs that stood in one place on two visits, none passed 0.51. One leaf,
+in two lights and framed in several ways, gave 0.76 or more in three pairs of four."""
+
+_SIDE, _MIDDLE = 48, 32
+_ZOOMED_SIDES = range(42, 55, 2)
+"""A picture is cut to its detector's box, which is never quite the same. So one's middle is slid over the other."""
+
+
+class Look:
+    def __init__(self, jpeg: bytes) -> None:
+        windows = sliding_window_view(_detail(from_jpeg(jpeg), _SIDE), (_MIDDLE, _MIDDLE))
+        self._jpeg, self._windows = jpeg, vectors.unit(windows.reshape(-1, _MIDDLE**2))
+
+    def likeness(self, jpeg: bytes) -> float:
+        """The correlation of their fine detail, where it is best."""
+        return 1.0 if jpeg == self._jpeg else float((self._windows @ _middles(jpeg).T).max())
+
+    def is_of(self, jpeg: bytes) -> bool:
+        return self.likeness(jpeg) >= SAME_LOOK
+
+
+@lru_cache(maxsize=256)
+def _middles(jpeg: bytes) -> Floats:
+    picture, margins = from_jpeg(jpeg), {side: (side - _MIDDLE) // 2 for side in _ZOOMED_SIDES}
+    middles = [_detail(picture, side)[margin:-margin, margin:-margin].ravel() for side, margin in margins.items()]
+    return vectors.unit(np.stack(middles))
+
+
+def _detail(picture: Picture, side: int) -> Floats:
+    """What is left without the broad light and shade, which change with the hour and which all animals share."""
+    grey = picture.convert("L").resize((side, side), Image.Resampling.BICUBIC)
+    return np.asarray(grey, np.float32) - np.asarray(grey.filter(ImageFilter.BoxBlur(2)), np.float32)
