@@ -244,5 +244,6 @@ def test_a_reviewer_marks_a_person_and_an_admin_clears_it(two_named, visit):
     expect(page.get_by_text("It is blurred because it may be a person")).to_be_visible()
     page = visit("/sightings/3", "admin")
     page.get_by_label("It is really a").fill("chimpanzee")
+    page.once("dialog", lambda question: question.accept())
     press(page, "Clear it")
     expect(page.get_by_role("img", name="Face")).to_be_visible()

@@ -6,6 +6,7 @@ let lastTicked = null;
 let stream = null;
 let timer = null;
 let refreshes = 0;
+let drawn = null;
 let lastStrayKey = -Infinity;
 
 const FIELD = "input:not([type=checkbox]), select, textarea";
@@ -82,6 +83,8 @@ async function refresh(address = location.href, { unasked = false } = {}) {
   const typing = document.activeElement.closest(FIELD);
   if (unasked && (busy || typing?.matches("select, [type=password]"))) return start();
   if (unasked && main.dataset.seen) fresh.dataset.seen = main.dataset.seen;
+  if (unasked && !stream && drawn === fresh.outerHTML) return start();
+  drawn = fresh.outerHTML;
   const open = [...document.querySelectorAll("details[open][id]")].map((each) => each.id);
   main.replaceWith(fresh);
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
