@@ -12,13 +12,11 @@ from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.ingest import register_space
 from panthoot_cloud.names import clean, counted, key, plain
-from panthoot_cloud.originals import ask_station
-from panthoot_cloud.privacy import was_blurred_at_station
+from panthoot_cloud.species import labelling
 from panthoot_cloud.species.relabelling import may_be_ape
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
-from panthoot_cloud.store.tables.sightings import may_hold_people
 from panthoot_core import vectors
 from panthoot_core.species.taxonomy import APE_TAXA, Taxon, ape_species
 
@@ -141,43 +139,12 @@ class Catalogue:
     def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
         """Say which animal these are. Refining learns from it, and never changes it."""
         with changing(self._store, self._actor) as change:
-            found = _sightings(change, sightings)
-            hidden = [sighting for sighting in found if sighting.is_private or may_hold_people(taxon)]
-            _hide(change, hidden)
-            _label(change, found, taxon)
-            summary = f"labelled {counted(len(sightings), 'sighting')} {taxon.name}"
-            if hidden and not may_hold_people(taxon):
-                summary += f", with {len(hidden):,} still hidden until an admin finds nobody in it"
-            return change.commit("correct", summary)
+            return labelling.correct(change, sightings, taxon)
 
     def clear(self, sighting: int, taxon: Taxon) -> Action:
-        """For admins: nobody is in this sighting after all. A station that blurred it is asked for the original."""
-        if may_hold_people(taxon):
-            raise RefusedError(f"A {taxon.name} is always hidden. Give the animal's label, or blank.")
+        """For admins: nobody is in this sighting after all."""
         with changing(self._store, self._actor) as change:
-            (found,) = _sightings(change, [sighting])
-            change.set(found, private=False)
-            _label(change, [found], taxon)
-            if was_blurred_at_station(found):
-                ask_station(change.session, found)
-            return change.commit("clear", f"found nobody in sighting {sighting}, and labelled it {taxon.name}")
-
-
-def _label(change: Change, sightings: Sequence[Sighting], taxon: Taxon) -> None:
-    name, lineage = clean(taxon.name), list(taxon.lineage)
-    for sighting in sightings:
-        change.set(sighting, label=name, lineage=lineage, corrected_by=change.actor, stage=None, stage_score=None)
-
-
-def _hide(change: Change, sightings: Sequence[Sighting]) -> None:
-    """No other label shows them again, or a reviewer could relabel their way to a person's picture."""
-    judged = [face for sighting in sightings for face in sighting.faces if face.verdict]
-    if named := sorted({face.individual.name for face in judged if face.individual}):
-        change.doubt(f"That takes its faces away from {', '.join(named)}.")
-    for face in judged:
-        change.set(face, verdict=None, individual_id=None)
-    for sighting in sightings:
-        change.set(sighting, private=True)
+            return labelling.clear(change, sighting, taxon)
 
 
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:
@@ -243,13 +210,6 @@ def _face_of(change: Change, portrait: Portrait, species: str) -> Face:
         )
         change.session.add(face)
     return face
-
-
-def _sightings(change: Change, ids: Collection[int]) -> list[Sighting]:
-    sightings = load(change.session, Sighting, ids)
-    if missing := set(ids) - {sighting.id for sighting in sightings}:
-        raise NotFoundError(f"There is no sighting {min(missing)}.")
-    return sightings
 
 
 def _faces(change: Change, ids: Collection[int]) -> list[Face]:

@@ -1,5 +1,7 @@
 """The catalogue."""
 
+from datetime import datetime
+
 from fastapi import APIRouter
 from pydantic import Field
 
@@ -31,6 +33,8 @@ class Profile(IndividualView):
     age_class: AgeClass | None
     notes: str
     life: Life
+    as_of: datetime
+    """When `life` was worked out. In a large store that lags."""
     untimed: int
     """Its sightings, confirmed or matched, that `life` leaves out for want of a true time."""
     seen_with: list[Companion]
@@ -45,7 +49,8 @@ def list_individuals(session: Reading) -> list[IndividualSummary]:
 def read_individual(session: Reading, hq: ThisHq, individual: Id) -> Profile:
     if (who := session.get(Individual, individual)) is None or who.retired:
         raise NotFoundError(f"There is no individual {individual}. It may have been merged into another.")
-    life, known = life_of(hq.records.get(), individual), Viewer(session).known
+    records = hq.records.get()
+    life, known = life_of(records, individual), Viewer(session).known
     seen_with = [
         Companion(**dict(known[other]), days=days) for other, days in life.companions.items() if other in known
     ]
@@ -55,6 +60,7 @@ def read_individual(session: Reading, hq: ThisHq, individual: Id) -> Profile:
         age_class=who.age_class,
         notes=who.notes,
         life=life,
+        as_of=records.at,
         untimed=count_untimed(session, individual),
         seen_with=seen_with,
     )

@@ -112,7 +112,7 @@ async function send(method, address, body, { form, then, preview } = {}) {
   busy = true;
   document.body.ariaBusy = "true";
   const typing = document.activeElement.closest(FIELD);
-  const sent = (form ? draftFields(form) : []).filter(entryOf).map((field) => [keyOf(field), entryOf(field)]);
+  const sent = (form ? draftFields(form) : []).filter((field) => entryOf(field) !== false).map((field) => [keyOf(field), entryOf(field)]);
   typing?.blur();
   try {
     const { answer, result } = await call(method, preview ? `${address}?dry_run=true` : address, body);
