@@ -51,8 +51,6 @@ class Change:
     def __init__(self, session: Session, actor: str) -> None:
         self.session = session
         self.actor = actor
-        self.files_moved = 0
-        """To another camera or time, once committed."""
         self._caution = present_caution()
         self._relied_on: _Rows = {table: {} for table in REMEMBERED}
         self._before: _Rows = {table: {} for table in REMEMBERED}
@@ -87,7 +85,7 @@ class Change:
         settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
         note_intruders(session, [sighting.id for sighting in changed[Sighting]], now())
         settle_deployments(session, changed[Deployment])
-        self.files_moved = settle_corrections(session, changed[Correction])
+        settle_corrections(session, changed[Correction])
         settle_spots(session, changed[Spot])
         if doubts := " ".join(self._doubts):
             if self._caution.ask:

@@ -17,6 +17,9 @@ from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Medi
 PORTRAITS = 4
 SUBJECTS = 4
 
+_PAGES = {"deployments": "/stations/deployments", "corrections": "/stations/corrections", "spots": "/stations/repeats"}
+"""By table, where its rows are listed."""
+
 FaceState = Literal["confirmed", "unidentifiable", "withdrawn", "known", "unsure", "new", "pending"]
 
 
@@ -118,7 +121,7 @@ class Subject(BaseModel):
 
 class LogEntry(ActionView):
     subjects: list[Subject]
-    """The first few faces, sightings and individuals that it changed."""
+    """The first few faces, sightings and individuals that it changed, or the list that it changed."""
 
 
 class Viewer:
@@ -210,6 +213,11 @@ class Viewer:
                 Subject(name=self.known[n].name, page=f"/individuals/{n}", picture=None)
                 for n in named
                 if n in self.known
+            ),
+            *(
+                Subject(name=table.title(), page=page, picture=None)
+                for table, page in _PAGES.items()
+                if changed.get(table)
             ),
         ]
 

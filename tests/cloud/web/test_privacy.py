@@ -2,11 +2,14 @@
 
 import hashlib
 import io
+import shutil
+import sqlite3
+from contextlib import closing
 
 import av
 import numpy as np
 import pytest
-from browsing import match_faces, routes, signed_in
+from browsing import match_faces, parts, routes, signed_in
 from painted import write_clip
 from PIL import Image
 from samples import BOX, ape, column, deliver, other, report
@@ -14,11 +17,13 @@ from samples import BOX, ape, column, deliver, other, report
 from panthoot_agent.analysis.crops import Crop
 from panthoot_agent.originals import original_picture
 from panthoot_cloud.originals import open_requests, store_original
+from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import Embedding, Occurrence
 from panthoot_core.boxes import Box
 from panthoot_core.findings import Observation
 from panthoot_core.messages import PictureMessage
 from panthoot_core.pictures import blur, cut, from_jpeg, to_jpeg
+from panthoot_core.settings import Settings
 from panthoot_core.species.crops import body_region
 from panthoot_core.species.taxonomy import HUMAN, Guess
 
@@ -170,3 +175,16 @@ def test_a_stamped_crop_is_not_covered_for_where_its_animal_went_later(trap, adm
     path = Observation(0.0, BOX._replace(width=0.3), 0.75), Observation(5.0, LOW, 0.75)
     trap.take(scene((ANIMAL, BOX)), other().model_copy(update={"boxes": path}), is_clip=True, stamped=True)
     assert reviewer.get("/api/v1/sightings/1/picture").content == admin.get("/api/v1/sightings/1/picture").content
+
+
+def test_a_person_labelled_in_a_released_store_is_hidden_and_loses_the_vectors(data, tmp_path):
+    shutil.copyfile(data / "released" / "e3561dc" / "data" / DATABASE_FILE, tmp_path / DATABASE_FILE)
+    with closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database, database:
+        unnamed = "SELECT id, sighting_id FROM faces WHERE verdict IS NULL AND sighting_id IS NOT NULL"
+        face, sighting = database.execute(unnamed).fetchone()
+        labelled = "UPDATE sightings SET label = 'person', lineage = '[]', corrected_by = 'ana' WHERE id = ?"
+        database.execute(labelled, [sighting])
+    with Store.open(Settings(data=tmp_path)) as store:
+        assert signed_in(parts(store), "viewer").get(f"/api/v1/sightings/{sighting}").json()["hidden"]
+        assert face not in (embedded := column(store, Embedding.face_id))
+        assert embedded
