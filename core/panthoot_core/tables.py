@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 HEADER_WITHIN = 100
 """Lines, from the top."""
 
@@ -86,7 +88,7 @@ def read_table(name: str, content: bytes, columns: Mapping[str, Sequence[str]], 
     )
     best = max(headers, key=lambda each: len(set(each[3]) - {None}), default=None)
     if best is None or not any(best[3]):
-        raise PanthootError(f"{name} has no header with the columns {', '.join(required or columns)}.")
+        raise PanthootError(f"{name} has no header with columns such as {', '.join(islice(required or columns, 8))}.")
     grid, top, header, names = best
     if lacking := [each for each in required if each not in names]:
         raise PanthootError(f"{grid.place} {top}: the header lacks the columns {', '.join(lacking)}.")
@@ -137,7 +139,8 @@ def _head(grid: _Grid) -> _Lines:
 
 
 def _texts(name: str, content: bytes) -> list[_Grid]:
-    text = charset_normalizer.from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # With more than a glance at the text, the library would judge its language, and take some UTF-8 for cp1252.
+    text = charset_normalizer.from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
     if text is None:
         raise PanthootError(f"{name} is not text. Save it as CSV UTF-8, or as a workbook whose name ends in .xlsx.")
     return [_Grid(f"{name}, line", partial(_split, str(text), separator)) for separator in ",;\t|"]

@@ -3,6 +3,8 @@ from datetime import date, time
 
 import openpyxl
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.tables import read_table, table_rows
@@ -52,3 +54,13 @@ def test_a_column_that_is_not_read_is_named(tmp_path, caplog):
     (path := tmp_path / "t.csv").write_text(",name,colour,spare,\n1,a,red,b,\n")
     assert [cells for _, cells in table_rows(path, ["name"], spare=["spare"])] == [["a"]]
     assert caplog.messages == [f"{path}: not reading column 1, colour"]
+
+
+@settings(max_examples=300)
+@given(st.text(st.characters(categories=["L", "N", "S"], exclude_characters="|"), min_size=1), st.integers(0, 30))
+@example("\u22127.3333", 2)
+@example("\u6b22\u626e\u8f9c\u5df4", 8)
+def test_unicode_is_never_taken_for_another_encoding(name, padding):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        text = f"name,size\n{name},1\n" + "the red deer of the forest,2\n" * padding
+        assert next(read_table("t.csv", text.encode(encoding), COLUMNS, ()).rows)[1]["name"] == name

@@ -1,6 +1,7 @@
-"""Coordinates and offsets as people type them and spreadsheets save them. Nothing ambiguous is guessed."""
+"""Coordinates, offsets and hours as people type them and spreadsheets save them. Nothing ambiguous is guessed."""
 
 import re
+from decimal import Decimal
 from typing import Literal
 
 from panthoot_cloud.errors import RefusedError
@@ -13,6 +14,9 @@ _OFFSET = re.compile(r"(?:UTC|GMT|Z)?\s*(?:([+-])?\s*(?:(\d\d?):(\d\d)(?::00)?|(
 _METRES = re.compile(r"(\d{1,2}([\s,.']?)\d{3}\2\d{3}|\d{3}[\s,.']?\d{3}|\d{1,5})(?:[.,](\d+))?\s*m?\s*[EN]?")
 _ZONE = re.compile(r"(?:UTM|ZONE|WGS ?84|[\s/])*(\d\d?)\s*(NORTH|SOUTH|[C-HJ-NP-X])|(?:EPSG:?\s*)?32([67])(\d\d)")
 _SIDES = {"N": "north|nord|norte", "S": "south|sud|sur|sul", "E": "east|est|este|leste", "W": "west|ouest|oeste|o"}
+_LOOK_ALIKES = {0x2212: "-", 0x2013: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+"""The minus sign, the dash, and the full-width forms that East Asian keyboards type."""
+
 _EMPTY = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
@@ -45,7 +49,7 @@ def side_in(text: str) -> str:
 
 def metres(cell: str) -> float:
     """An easting or a northing, whose thousands may be set apart."""
-    if not (found := _METRES.fullmatch(cell)):
+    if not (found := _METRES.fullmatch(_without_exponent(cell.translate(_LOOK_ALIKES)))):
         raise RefusedError(f"{cell!r} is not a UTM coordinate. Write metres like 684100.")
     return float(re.sub(r"\D", "", found[1]) + "." + (found[3] or "0"))
 
@@ -62,12 +66,22 @@ def utc_offset(cell: str) -> int | None:
     if is_empty(cell):
         return None
     if found := _OFFSET.fullmatch(_plain_number(cell)):
-        hours = float(found[2] or found[4] or found[6] or 0) + int(found[3] or found[5] or 0) / 60
-        minutes = round(hours * 60) * (-1 if found[1] == "-" else 1)
+        whole = float(found[2] or found[4] or found[6] or 0) + int(found[3] or found[5] or 0) / 60
+        minutes = round(whole * 60) * (-1 if found[1] == "-" else 1)
         if -720 <= minutes <= 840 and minutes % 15 == 0:
             return minutes
     raise RefusedError(f"{cell!r} is not an offset from UTC. Write it like +1, -3 or +05:30.")
 
 
+def hours(cell: str) -> float:
+    if not re.fullmatch(r"[+-]?\d{1,6}(\.\d+)?", number := _plain_number(cell)):
+        raise RefusedError(f"{cell!r} is not a number of `hours`. Write it like -12 or 0.5.")
+    return float(number)
+
+
 def _plain_number(cell: str) -> str:
-    return cell.upper().lstrip("'").replace(",", ".").replace("\u2212", "-").replace("\u2013", "-")
+    return _without_exponent(cell.translate(_LOOK_ALIKES).upper().lstrip("'").replace(",", "."))
+
+
+def _without_exponent(cell: str) -> str:
+    return f"{Decimal(cell.replace(',', '.')):f}" if re.fullmatch(r"[+-]?\d([.,]\d+)?[eE][+-]\d\d?", cell) else cell

@@ -13,6 +13,7 @@ from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.store import AnyRow
 from panthoot_cloud.store.tables import Correction, Media, now
 from panthoot_cloud.survey.cameras import Cameras
+from panthoot_cloud.survey.cells import hours
 from panthoot_cloud.survey.clocks import EARLIEST, covers, shifted
 from panthoot_cloud.survey.dates import DateOrder, Dates, order_in
 from panthoot_cloud.survey.listing import in_folder
@@ -113,11 +114,11 @@ class CorrectionReader:
         return files
 
 
-def _shift(hours: str, clock: datetime | None, true: datetime | None) -> int | None:
-    if hours:
-        if true or not re.fullmatch(r"[+-]?\d{1,6}([.,]\d+)?", hours := hours.replace("\u2212", "-")):
-            raise RefusedError(f"Give either the true `time`, or `hours` as a number like -12 or 0.5, not {hours!r}.")
-        return round(float(hours.replace(",", ".")) * 3600)
+def _shift(cell: str, clock: datetime | None, true: datetime | None) -> int | None:
+    if cell and true:
+        raise RefusedError("Give either the true `time` or the `hours` to add, not both.")
+    if cell:
+        return round(hours(cell) * 3600)
     if not true:
         return None
     if not clock:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import time, timedelta
 
 from panthoot_cloud import names
 from panthoot_cloud.errors import RefusedError
@@ -132,8 +132,12 @@ class DeploymentReader:
         """A column of times holds whole dates if there is no other for those."""
         columns = [each for each in (column, f"{column}_time") if each in cells] or [column]
         moment = self._dates.read(*(cells[each] for each in columns))
-        in_utc = any(re.search(r"\b(UTC|GMT)[)\]]", self._sheet.headings.get(each, "").upper()) for each in columns)
-        return moment._replace(utc_offset=moment.utc_offset or 0) if moment and moment.has_time and in_utc else moment
+        headings = " ".join(self._sheet.headings.get(each, "") for each in columns).lower()
+        if moment is None or not moment.has_time or moment.utc_offset is not None:
+            return moment
+        if moment.at.time() == time.min and "date" in headings and "time" not in headings:
+            return moment._replace(has_time=False)  # as Wildlife Insights writes a day
+        return moment._replace(utc_offset=0) if re.search(r"\b(utc|gmt)[)\]]", headings) else moment
 
     def _position(self, cells: Cells) -> Position | None:
         headings = self._sheet.headings

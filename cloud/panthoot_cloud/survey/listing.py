@@ -31,7 +31,7 @@ _FILES = select(
 
 
 def needs_list(correction: Correction, like: str | None) -> bool:
-    is_open_ended = correction.shown and not (correction.start or correction.end)
+    is_open_ended = correction.shown and correction.shift is not None and not (correction.start or correction.end)
     return bool(like or is_open_ended or _is_of_a_card(correction) or is_plain_error(correction.shift or 0))
 
 

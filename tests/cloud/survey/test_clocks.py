@@ -47,20 +47,20 @@ def field(store):
 
 @pytest.mark.parametrize("card", [{}, {"first": 3}, {"folder": "ridge/june"}, {"folder": "ridge/DCIM/101MEDIA"}])
 @pytest.mark.parametrize("first_reset", [FIRST_RESET, "camera,hours\nridge,228672"])
-def test_a_second_reset_does_not_inherit_the_first_ones_correction(any_store, card, first_reset):
-    (field := Field(any_store)).card("2000-01-01 01:00", "2000-01-03")
+def test_a_second_reset_does_not_inherit_the_first_ones_correction(field, card, first_reset):
+    field.card("2000-01-01 01:00", "2000-01-03")
     field.correct(first_reset)
     field.card("2000-01-01 00:30", "2000-01-09", **card)
     assert field.days() == ["2026-02-01", "2026-02-03", None, None]
     field.correct(SECOND_RESET)
     field.card("2000-01-10", **card | {"first": 9})
     assert field.days() == ["2026-02-01", "2026-02-03", "2026-06-01", "2026-06-09", "2026-06-10"]
-    undo(any_store, "ada")
+    undo(field.store, "ada")
     assert field.days() == ["2026-02-01", "2026-02-03", None, None, None]
 
 
-def test_a_report_that_overtook_the_start_of_a_second_reset_is_let_go_again(field):
-    field.card("2000-01-01 01:00", "2000-01-03")
+def test_a_report_that_overtook_the_start_of_a_second_reset_is_let_go_again(any_store):
+    (field := Field(any_store)).card("2000-01-01 01:00", "2000-01-03")
     field.correct(FIRST_RESET)
     field.card("2000-01-09", first=4)
     field.card("2000-01-01 00:30", first=3)

@@ -49,6 +49,7 @@ def standing(store):
         HEADER + "ridge,Crête,5.5,-7.25,46083,46101,-3:30:00\n",
         HEADER + "ridge,Crête,5.5,-7.25,02/03/2026 12:00 AM,21/03/2026 00:00,-3.5\n",
         CLEAN.encode("cp1252"),
+        CLEAN.replace("5.5,-7.25", "\uff15\uff0e\uff15,-7.25E+00"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         HEADER + "ridge,Crête,5.5,-7.25,26/03/02,26/03/20,-3.5\n",
         HEADER + "ridge,Crête,5.5,-7.25,Mon 02/03/2026,Fri 20/03/2026,-3.5\n",
@@ -200,7 +201,7 @@ REAL_TABLES = {
         "",
     ),
     "wildlife-insights-deployments.csv": (
-        [("ridge", *FIG, "03-01 00:00", "05-31 00:00"), ("ford", *FORD, "03-02 00:00", "05-30 00:00")],
+        [("ridge", *FIG, "03-01 00:00", "06-01 00:00"), ("ford", *FORD, "03-02 00:00", "05-31 00:00")],
         "camera_functioning, camera_id, deployment_id",
     ),
     "saved-by-excel.csv": ([("rivière", "Forêt de Taï", *FIG[1:], "03-14 00:00", "06-01 00:00")], ""),
