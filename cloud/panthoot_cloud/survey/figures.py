@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from panthoot_cloud.matching.enrolled import Integers
+from panthoot_cloud.species.groups import labels_under
 from panthoot_cloud.survey.deployments import Span, days_worked
 from panthoot_cloud.survey.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
@@ -74,7 +75,9 @@ class Life(BaseModel):
 def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> Survey:
     found = records.detections
     in_span = _within(found.time, span)
-    chosen = in_span & np.array([label in (None, each) for each in records.labels], bool)[found.label]
+    labels = list(records.labels)
+    wanted = labels if label is None else labels_under(records.labels, label)
+    chosen = in_span & np.isin(labels, wanted)[found.label]
     places = list(_places(records, chosen, span, exact))
     days = sum(place.days for place in places)
     counts, counted = (
@@ -82,7 +85,7 @@ def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> S
         for each in (in_span, in_span & (found.period >= 0))
     )
     species = [
-        Rate(name=records.labels[each], detections=counts[each], **_rate(counted[each], days))
+        Rate(name=labels[each], detections=counts[each], **_rate(counted[each], days))
         for each in np.argsort(-counts, kind="stable")
         if counts[each]
     ]

@@ -11,8 +11,7 @@ from panthoot_core.boxes import Floats
 from panthoot_core.pictures import Picture, from_jpeg
 
 SAME_LOOK = 0.6
-"""Of 331 pairs of pumas, bobcats, foxes and pigs that stood in one place on two visits, none passed 0.51. One leaf,
-in two lights and framed in several ways, gave 0.76 or more in three pairs of four."""
+"""Above what real animals in one place gave (docs/survey.md), and below what one leaf in two lights mostly did."""
 
 _SIDE, _MIDDLE = 48, 32
 _ZOOMED_SIDES = range(42, 55, 2)

@@ -51,7 +51,8 @@ class Named:
 @dataclass(frozen=True)
 class Records:
     at: datetime
-    labels: list[str]
+    labels: dict[str, Lineage]
+    """In the order of their numbers."""
     cameras: dict[int, str]
     periods: list[Period]
     quiet: dict[int, datetime]
@@ -63,7 +64,7 @@ class Records:
 
 
 def read_records(session: Session) -> Records:
-    labels = sorted(labels_in_use(session).keys() - {BLANK.name})
+    labels = {name: lineage for name, lineage in sorted(labels_in_use(session).items()) if name != BLANK.name}
     # As text, which numpy reads far faster than SQLAlchemy does.
     timed = select(Sighting.id, Sighting.camera_id, type_coerce(Sighting.taken_at, String)).where(~Sighting.held)
     parts = [_columns(session, timed.filter_by(label=label), "i8", "i8", "M8[s]") for label in labels]

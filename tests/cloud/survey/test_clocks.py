@@ -5,12 +5,14 @@ from itertools import count
 
 import pytest
 from samples import deliver, media_id, other, report
-from sqlalchemy import select, update
+from sqlalchemy import URL, create_engine, make_url, select, text, update
 
 from panthoot_cloud.changes import undo
 from panthoot_cloud.errors import RefusedError
+from panthoot_cloud.store import Store, migrate
 from panthoot_cloud.store.tables import Camera, Media, Sighting, base, now
 from panthoot_cloud.survey.fieldwork import Fieldwork
+from panthoot_cloud.survey.placing import place_anew
 from panthoot_cloud.survey.sheets import correction_rows, deployment_rows
 from panthoot_cloud.survey.timekeeper import Timekeeper
 
@@ -131,6 +133,30 @@ def test_a_folder_that_a_person_named_is_corrected_for_good(field):
     field.correct("folder,new_camera\nmisc/swamp,swamp")
     field.card("2026-03-02", folder="misc/swamp")
     assert field.column(Camera.name) == ["swamp", "swamp"]
+
+
+def test_stored_corrections_keep_their_files_and_take_no_other_cards(tmp_path, database_url):
+    url = URL.create("sqlite", database=str(tmp_path / "hq.db"))
+    url = make_url(database_url).set(drivername="postgresql+psycopg") if database_url else url
+    with (engine := create_engine(url)).begin() as connection:
+        migrate(connection, "0003")
+        for statement in (
+            "INSERT INTO cameras (station, name) VALUES ('north', 'ridge')",
+            """INSERT INTO corrections (station, camera, folder, shift, new_camera, retired) VALUES
+               ('north', NULL, 'DCIM/100MEDIA', NULL, 'ridge', false),
+               ('north', 'ridge', NULL, 823219200, NULL, false)""",
+            """INSERT INTO media (id, revision, station, path, status, duration, captured_at, time_is_guess, bundle,
+               received_at, camera_id, taken_at, shift) VALUES ('a', 1, 'north', 'DCIM/100MEDIA/IMG_0001.JPG', 'ok', 0,
+               '2000-01-03 00:00:00', false, 'b', '2026-03-01 00:00:00', 1, '2026-02-03 00:00:00', 823219200)""",
+        ):
+            connection.execute(text(statement))
+    engine.dispose()
+    with Store(url) as store:
+        (field := Field(store)).card("2026-03-01", folder="DCIM/100MEDIA")
+        field.card("2000-01-01 01:00")
+        assert (field.column(Camera.name), field.days()) == (["", "ridge"], ["2026-03-01", None])
+        with store.writing() as session:
+            assert place_anew(session, ["a"]) == []
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from browsing import parts, signed_in
-from samples import deliver, other, report
+from samples import animal, deliver, other, report, sure
 from servers import eventually
 
 from panthoot_cloud import pacing
@@ -82,6 +82,11 @@ def test_two_cameras_at_one_place_see_one_animal_once(store, admin):
     for camera, place in (("ridge", "Fig tree"), ("pair", "Fig tree"), ("ford", "Ford")):
         deploy(admin, camera=camera, place=place)
     assert [(each["days"], each["per_100_days"]) for each in survey(admin)["places"]] == [(10, 10), (10, 10)]
+
+
+def test_a_group_takes_in_its_species(store, admin):
+    deliver(store, report(1, animal([1, 0], sure("lion"))), report(2, animal([1, 0], sure("leopard"))))
+    assert admin.get("/api/v1/survey?label=cat family").json()["detections"] == 2
 
 
 def test_a_camera_that_died_is_silent_though_its_card_has_just_come(store, admin):
