@@ -15,7 +15,7 @@ from tiny import tiny_bundle
 from typer.testing import CliRunner
 
 from panthoot.main import app
-from panthoot_agent.intake import content_hash
+from panthoot_agent.content import content_hash
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
 from panthoot_cloud.accounts import Accounts
 from panthoot_cloud.store import Store
@@ -33,8 +33,8 @@ class Camp(ExitStack):
         self.folder, self.database = folder, database
         self.broker_port, self.web_port = free_port(), free_port()
         self.processes, self.landed = {}, {}
-        self._bundle = tiny_bundle(folder / "bundle").folder
-        self._commands = {
+        self.bundle = tiny_bundle(folder / "bundle").folder
+        self.commands = {
             "broker": [mosquitto_program(), "-c", folder / "hq" / "broker" / "mosquitto.conf"],
             "hq": [*PANTHOOT, "hq", "serve", "--port", str(self.web_port), "--data", folder / "hq"],
         }
@@ -56,7 +56,7 @@ class Camp(ExitStack):
         config = self.folder / f"{name}.toml"
         self.hq("add-station", name, "--address", f"127.0.0.1:{self.broker_port}", "--out", config)
         command = ["agent", "run", self.inbox(name), "--config", config, "--data", self.folder / name]
-        self._commands[name] = [*PANTHOOT, *command, *(["--broker", f"mqtts://127.0.0.1:{port}"] if port else [])]
+        self.commands[name] = [*PANTHOOT, *command, *(["--broker", f"mqtts://127.0.0.1:{port}"] if port else [])]
         (self.folder / name).mkdir()
         return self.enter_context(Ledger(self.folder / name / LEDGER_FILE))
 
@@ -70,10 +70,10 @@ class Camp(ExitStack):
 
     def start(self, *names, through=()):
         for name in names:
-            variables = {"PANTHOOT_BUNDLE": str(self._bundle), "PANTHOOT_SETTLE_SECONDS": "0.1"}
+            variables = {"PANTHOOT_BUNDLE": str(self.bundle), "PANTHOOT_SETTLE_SECONDS": "0.1"}
             variables |= os.environ | {"PANTHOOT_DATABASE": (name == "hq" and self.database) or ""}
             process = self.processes[name] = subprocess.Popen(
-                [*through, *self._commands[name]], env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                [*through, *self.commands[name]], env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
             )
             # Through a pipe, so that a limit on the process's files does not cut its log.
             (logging := threading.Thread(target=self._log, args=(name, process.stdout))).start()

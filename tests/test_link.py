@@ -14,6 +14,7 @@ from sqlalchemy import select
 
 from panthoot_agent import uplink
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
+from panthoot_agent.naming import own_identity
 from panthoot_agent.scanner import Signature
 from panthoot_agent.station import run_station
 from panthoot_agent.stick import exchange
@@ -109,15 +110,19 @@ def test_a_stick_carries_the_outbox_and_a_damaged_one_loses_nothing(inbox, ledge
     with running(station(inbox, Broker("127.0.0.1", free_port()))):
         land(inbox, range(6))
         eventually(lambda: ledger.counts()["files"] == 6)
-        assert exchange(ledger.outbox, "north", stick)["written"] == 12
+        assert exchange(ledger.outbox, own_identity(Settings(data=tmp_path, station="north")), stick)["written"] == 12
     parcel = stick / "panthoot" / "north" / "outbox.msgpack"
     os.truncate(parcel, parcel.stat().st_size // 2)
     stored = import_stick(store, stick)["north"]["stored"]
     assert 0 < stored < 12
-    assert exchange(ledger.outbox, "north", stick) == {"confirmed": stored, "refused": 0, "written": 12 - stored}
+    assert exchange(ledger.outbox, own_identity(Settings(data=tmp_path, station="north")), stick) == {
+        "confirmed": stored,
+        "refused": 0,
+        "written": 12 - stored,
+    }
     for _ in range(2):
         import_stick(store, stick)
-    assert exchange(ledger.outbox, "north", stick)["written"] == 0
+    assert exchange(ledger.outbox, own_identity(Settings(data=tmp_path, station="north")), stick)["written"] == 0
     assert [bool(picture) for picture in column(store, Sighting.jpeg)] == [True] * 6
 
 

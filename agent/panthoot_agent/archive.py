@@ -5,7 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
-from panthoot_agent.intake import content_hash
+from panthoot_agent.content import content_hash
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.scanner import Signature
 from panthoot_core.durable import replacing

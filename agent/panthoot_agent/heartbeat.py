@@ -25,7 +25,7 @@ def beat(
     """`busy` gives the cameras with a backlog, whose alerts HQ gathers until it is through."""
     told, answers, due, wait = None, 0, 0.0, FIRST_RETRY_SECONDS
     while not stop.wait(0.5):
-        now = status(), busy(), uplink.connections
+        now = status(), busy(), uplink.connections, uplink.epoch  # in a new epoch, HQ may lack what it confirmed
         if uplink.assignments != answers:
             answers, wait = uplink.assignments, FIRST_RETRY_SECONDS
             due = time.monotonic() + (BUSY_BEAT_SECONDS if now[1] else BEAT_SECONDS)

@@ -80,12 +80,18 @@ class Inbox(FileSystemEventHandler):
         self._observer = Observer()
 
     def __enter__(self) -> Self:
+        self.watch()
+        return self
+
+    def watch(self) -> None:
+        """Anew, since a watch ends with its folder."""
+        self._observer.stop()
+        self._observer, self._next_scan = Observer(), self._clock()
         try:
             self._observer.schedule(self, str(self.folder), recursive=True, event_filter=_WATCHED)
             self._observer.start()
         except OSError as error:
             log.warning("Cannot watch %s (%s); scanning it every %g s instead", self.folder, error, self._scan_seconds)
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._observer.stop()

@@ -1,19 +1,23 @@
 """Taking in one complete file: hash it, analyse it unless its bytes are known, and record the result."""
 
-import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from panthoot_agent.analysis import Analysis
+from panthoot_agent.content import essence_of, gaps_in
+from panthoot_agent.content import intact as intact
 from panthoot_agent.ledger import Ledger
-from panthoot_agent.reports import messages_for
+from panthoot_agent.recognition import Arrival
+from panthoot_agent.register import Entry, Traits, tagged_time
+from panthoot_agent.reports import in_place_of, messages_for
 from panthoot_agent.scanner import Signature
 from panthoot_agent.trial import fault_of
 from panthoot_core.findings import Findings
 from panthoot_core.media.files import printable
+from panthoot_core.messages import Move, Report, Version
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +27,15 @@ MAX_FAILURES = 3
 MAX_ATTEMPTS = 12
 """A file that decodes, but was being analysed at this many stops, is taken for their cause."""
 
-_CHUNK = 1 << 20
+
+class Author(NamedTuple):
+    """Which station analyses, and in which of its runs."""
+
+    key: bytes
+    run: int
+
+
+NOBODY = Author(b"", 0)
 
 
 class InterruptedAnalysisError(Exception):
@@ -31,34 +43,81 @@ class InterruptedAnalysisError(Exception):
 
 
 class Intake:
-    def __init__(self, inbox: Path, ledger: Ledger, analyse: Callable[[Path], Analysis], bundle: str) -> None:
+    def __init__(
+        self, inbox: Path, ledger: Ledger, analyse: Callable[[Path], Analysis], bundle: str, author: Author = NOBODY
+    ) -> None:
         self._inbox = inbox
         self._ledger = ledger
         self._analyse = analyse
         self._bundle = bundle
+        self._author = author
 
     def take(self, path: Path, signature: Signature) -> None:
         """A file that cannot be taken now is left unrecorded, so the next scan brings it back."""
-        relative = path.relative_to(self._inbox)
+        name = printable(path.relative_to(self._inbox))
         try:
-            media = content_hash(path, signature.size)
-            replaces = self._unfinished_copy(path, signature, media)
+            arrival = Arrival(self._inbox, self._ledger.register, path, signature)
+            known, unfinished = arrival.known(), arrival.unfinished()
+            outcome = self._take_known(arrival, known, unfinished) if known else self._take_new(arrival, unfinished)
         except OSError as error:
-            log.warning("%s: cannot read it (%s); will try again", printable(relative), error.strerror)
-            return
+            log.warning("%s: cannot read it (%s); will try again", name, error.strerror)
+        else:
+            if outcome:
+                log.info("%s: %s", name, outcome)
 
-        if self._ledger.has_media(media):
-            known = self._ledger.outbox.report_of(media) if replaces else None
-            self._ledger.record(
-                path, signature, media, [known.model_copy(update={"replaces": replaces})] if known else []
-            )
-            log.info("%s: already analysed", printable(relative))
-        elif (analysis := self._attempt(path, media)) and Signature.of(path) == signature:
-            self._ledger.record(path, signature, media, messages_for(analysis, media, relative, replaces))
-            log.info("%s: %s", printable(relative), describe(analysis.findings))
+    def _take_known(self, arrival: Arrival, known: Entry, unfinished: Entry | None) -> str | None:
+        messages: list[Report | Move] = []
+        if unfinished and unfinished.media != known.replaced_by:
+            standing = self._ledger.register.get(known.replaced_by) or known
+            if (report := self._report_again(standing, [unfinished.media])) is None:
+                return self._take_new(arrival, unfinished)
+            messages.append(report)
+        if move := arrival.move_of(known):
+            messages.append(move)
+        traits = Traits(arrival.digest, arrival.stamp if move or arrival.is_at(known) else None)
+        if Signature.of(arrival.path) != arrival.signature:
+            return None
+        self._ledger.record(arrival.path, arrival.signature, known.media, messages, traits)
+        return f"moved from {known.path}" if move else "already analysed"
 
-    def _attempt(self, path: Path, media: str) -> Analysis | None:
-        attempt = self._ledger.count_attempt(media)
+    def _take_new(self, arrival: Arrival, unfinished: Entry | None) -> str | None:
+        path, signature, register = arrival.path, arrival.signature, self._ledger.register
+        if (analysis := self._attempt(path, arrival.digest)) is None:
+            return None
+        if analysis.findings.status == "unreadable":
+            media, traits = arrival.id_if_unreadable(self._author.key), Traits(arrival.digest, arrival.stamp, [], b"")
+        else:
+            gaps, at = gaps_in(path, signature.size), tagged_time(analysis.findings)
+            media, traits = arrival.digest, Traits(arrival.digest, arrival.stamp, gaps, essence_of(path), at)
+        if Signature.of(path) != signature:
+            self._ledger.count_attempt(arrival.digest, change=-1)
+            return None
+
+        twin = arrival.with_other_tags(traits)
+        earlier = [each for each in (unfinished, twin) if each]
+        replaced = [each.media for each in earlier]
+        if twin and arrival.still_lies(twin) and (report := self._report_again(twin, [media, *replaced])):
+            self._ledger.record(path, signature, media, [report], traits)
+            return f"already analysed, as {twin.path} with other tags"
+        own = register.get(media)
+        versions = [Version(self._author.run, 0), *(each.version for each in (*earlier, own) if each)]
+        version = Version(max(run for run, _ in versions), max(revision for _, revision in versions) + 1)
+        relative = PurePosixPath(own.path) if own and arrival.still_lies(own) else arrival.relative
+        replaced = self._with_forerunners(media, replaced)
+        self._ledger.record(path, signature, media, messages_for(analysis, media, relative, version, replaced), traits)
+        return describe(analysis.findings)
+
+    def _report_again(self, entry: Entry, replaced: list[str]) -> Report | None:
+        """So that HQ, if it has the others, counts only this one. None if the report is no longer kept."""
+        report = self._ledger.outbox.report_of(entry.media)
+        return report and in_place_of(report, self._with_forerunners(entry.media, replaced))
+
+    def _with_forerunners(self, media: str, replaced: list[str]) -> list[str]:
+        forerunners = [old for each in (*replaced, media) for old in self._ledger.register.replaced_by(each)]
+        return [each for each in dict.fromkeys(replaced + forerunners) if each != media]
+
+    def _attempt(self, path: Path, digest: str) -> Analysis | None:
+        attempt = self._ledger.count_attempt(digest)
         if attempt > MAX_ATTEMPTS:
             return self._set_aside(f"the station stopped {MAX_ATTEMPTS} times while analysing it")
         if attempt > 1 and (fault := fault_of(path)):
@@ -66,7 +125,7 @@ class Intake:
         try:
             return self._analyse(path)
         except InterruptedAnalysisError:
-            self._ledger.count_attempt(media, change=-1)
+            self._ledger.count_attempt(digest, change=-1)
         except Exception as error:
             log.exception("%s: analysis failed", printable(path))
             if attempt >= MAX_FAILURES:
@@ -75,32 +134,6 @@ class Intake:
 
     def _set_aside(self, cause: str) -> Analysis:
         return Analysis(Findings(status="unreadable", error=f"set aside: {cause}", bundle=self._bundle))
-
-    def _unfinished_copy(self, path: Path, signature: Signature, media: str) -> str | None:
-        """The media that this path held while a stalled copy looked complete, if that is what happened."""
-        earlier = self._ledger.earlier_file(path)
-        if earlier is None or earlier.media == media:
-            return None
-        grown = earlier.size < signature.size and content_hash(path, earlier.size) == earlier.media
-        return earlier.media if grown or earlier.status == "unreadable" else None
-
-
-def content_hash(path: Path, length: int) -> str:
-    """SHA-256 of a file's first bytes."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for start in range(0, length, _CHUNK):
-            digest.update(file.read(min(_CHUNK, length - start)))
-    return digest.hexdigest()
-
-
-def intact(paths: Iterable[Path], media: str) -> tuple[Path, Signature] | None:
-    """The first of these that still holds this media."""
-    for path in paths:
-        with suppress(OSError):
-            if (signature := Signature.of(path)) and content_hash(path, signature.size) == media:
-                return path, signature
-    return None
 
 
 def describe(findings: Findings) -> str:

@@ -1,4 +1,4 @@
-"""The messages in the ledger. Delivered ones are kept too, since HQ may be restored from a backup that lacks them."""
+"""The messages in the ledger. The latest delivered ones are kept, since HQ may be restored to before them."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -8,15 +8,21 @@ from typing import NamedTuple
 
 from panthoot_core.messages import (
     Holdings,
+    Move,
     OriginalPicture,
     PictureMessage,
     PictureRequest,
     Receipt,
     Report,
+    decode_on,
     message_id,
 )
 
-Sendable = Report | PictureMessage | OriginalPicture
+Sendable = Report | Move | PictureMessage | OriginalPicture
+
+Transaction = Callable[[], AbstractContextManager[sqlite3.Connection]]
+
+FORGOTTEN_AT_ONCE = 2000
 
 
 class Priority(IntEnum):
@@ -33,7 +39,7 @@ class Outgoing(NamedTuple):
 
 
 class Outbox:
-    def __init__(self, transaction: Callable[[], AbstractContextManager[sqlite3.Connection]]) -> None:
+    def __init__(self, transaction: Transaction) -> None:
         self._transaction = transaction
 
     def add(self, message: Sendable) -> None:
@@ -65,8 +71,8 @@ class Outbox:
     def report_of(self, media: str) -> Report | None:
         with self._transaction() as database:
             query = "SELECT payload FROM outbox WHERE media = ? AND channel = 'report' ORDER BY sequence DESC"
-            row = database.execute(query, [media]).fetchone()
-        return Report.decode(row[0]) if row else None
+            messages = [decode_on(Report, payload) for (payload,) in database.execute(query, [media])]
+        return next((each for each in messages if isinstance(each, Report)), None)
 
     def settle(self, receipts: Sequence[Receipt]) -> None:
         """A refused message stays, with its cause. A person's original does not outlast its delivery."""
@@ -85,17 +91,38 @@ class Outbox:
             database.executemany(query, [[media] for media in request.media])
 
     def send_lost_again(self, holdings: Holdings) -> int:
-        """Those that HQ confirmed in a part of its history that it no longer has. Gives how many."""
-        query = """UPDATE outbox INDEXED BY outbox_by_receipt SET state = 'waiting', epoch = NULL
+        """Those that HQ confirmed in a part of its history that it no longer has. Gives how many.
+
+        Media whose messages are among them, but no longer kept, are marked as lost.
+        """
+        again = """UPDATE outbox INDEXED BY outbox_by_receipt SET state = 'waiting', epoch = NULL
                    WHERE epoch = ? AND change > ? AND state = 'kept'"""
-        lost, epoch = 0, -1
+        lost = "UPDATE media SET is_lost = 1, epoch = NULL WHERE epoch = ? AND change > ? AND replaced_by IS NULL"
         with self._transaction() as database:
-            while (
-                epoch := database.execute("SELECT min(epoch) FROM outbox WHERE epoch > ?", [epoch]).fetchone()[0]
-            ) is not None:
-                if epoch != holdings.epoch:
-                    lost += database.execute(query, [epoch, dict(holdings.earlier).get(epoch, -1)]).rowcount
-        return lost
+            database.executemany(lost, _ends(database, "media", holdings))
+            database.execute("REPLACE INTO holdings (rowid, epoch) VALUES (1, ?)", [holdings.epoch])
+            return max(database.executemany(again, _ends(database, "outbox", holdings)).rowcount, 0)
+
+    def epoch(self) -> int | None:
+        """That of the last holdings."""
+        with self._transaction() as database:
+            return next((int(epoch) for (epoch,) in database.execute("SELECT epoch FROM holdings")), None)
+
+    def forget_delivered(self, megabytes: float) -> None:
+        """The oldest go, until the rest fit in this much. Their media keep where HQ stored them."""
+        kept = "SELECT sequence, length(payload) AS size FROM outbox WHERE state = 'kept'"
+        with self._transaction() as database:
+            if database.execute(f"SELECT total(size) FROM ({kept})").fetchone()[0] <= megabytes * 1e6:
+                return
+            newer = f"SELECT sequence, sum(size) OVER (ORDER BY sequence DESC) AS size FROM ({kept})"
+            query = f"SELECT sequence FROM ({newer}) WHERE size > ? ORDER BY sequence"
+            due = database.execute(query, [megabytes * 1e6]).fetchall()
+        note = """UPDATE media SET epoch = outbox.epoch, change = outbox.change FROM outbox
+                  WHERE sequence = ? AND state = 'kept' AND media.id = outbox.media"""
+        for start in range(0, len(due), FORGOTTEN_AT_ONCE):
+            with self._transaction() as database:
+                database.executemany(note, some := due[start : start + FORGOTTEN_AT_ONCE])
+                database.executemany("DELETE FROM outbox WHERE sequence = ? AND state = 'kept'", some)
 
     def retry_refused(self) -> int:
         with self._transaction() as database:
@@ -112,6 +139,16 @@ def enqueue(database: sqlite3.Connection, message: Sendable) -> None:
         "REPLACE INTO outbox (id, media, channel, priority, is_face, payload) VALUES (?, ?, ?, ?, ?, ?)",
         [message_id(payload), message.media, message.channel, _priority(message), is_face, payload],
     )
+
+
+def _ends(database: sqlite3.Connection, table: str, holdings: Holdings) -> list[tuple[int, int]]:
+    """Each past epoch that this table names, and the last of its changes that HQ has."""
+    ends, held, epoch = [], dict(holdings.earlier), -1
+    query = f"SELECT min(epoch) FROM {table} WHERE epoch > ?"
+    while (epoch := database.execute(query, [epoch]).fetchone()[0]) is not None:
+        if epoch != holdings.epoch:
+            ends.append((epoch, held.get(epoch, -1)))
+    return ends
 
 
 def _priority(message: Sendable) -> Priority:

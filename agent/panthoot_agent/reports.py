@@ -11,9 +11,9 @@ from panthoot_core.boxes import Box
 from panthoot_core.findings import FaceTrack, Findings, Observation
 from panthoot_core.media.cards import is_card_folder
 from panthoot_core.media.files import printable
-from panthoot_core.messages import PictureMessage, Report
+from panthoot_core.messages import MAX_REPLACED, PictureMessage, Report, Version
 
-FIRST_REVISION = 1
+FIRST = Version(run=0, revision=1)
 
 BODY_BOXES = 12
 FACE_BOXES = 4
@@ -32,24 +32,34 @@ def camera_of(relative: PurePath) -> str | None:
 
 
 def messages_for(
-    analysis: Analysis, media: str, relative: PurePath, replaces: str | None = None, revision: int = FIRST_REVISION
+    analysis: Analysis, media: str, relative: PurePath, version: Version = FIRST, replaced: Sequence[str] = ()
 ) -> list[Report | PictureMessage]:
+    run, revision = version
     report = Report(
         media=media,
+        run=run,
         revision=revision,
-        path=printable(relative.as_posix()),
+        path=reported_path(relative),
         camera=camera_of(relative),
-        replaces=replaces,
         findings=_with_short_paths(analysis.findings),
     )
     return [
-        report,
+        in_place_of(report, replaced),
         *(
-            PictureMessage(media=media, revision=revision, track=track, face_track=face_track, jpeg=jpeg)
+            PictureMessage(media=media, run=run, revision=revision, track=track, face_track=face_track, jpeg=jpeg)
             for track, followed in enumerate(analysis.followed)
             for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
         ),
     ]
+
+
+def reported_path(relative: PurePath) -> str:
+    return printable(relative.as_posix())
+
+
+def in_place_of(report: Report, replaced: Sequence[str]) -> Report:
+    fields = {"replaces": next(iter(replaced), None), "also_replaces": tuple(replaced[1 : 1 + MAX_REPLACED])}
+    return report.model_copy(update=fields)
 
 
 def _with_short_paths(findings: Findings) -> Findings:

@@ -31,6 +31,28 @@ class Signature(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+class Stamp(NamedTuple):
+    """What a file keeps when it or its folder is renamed, and a copy does not."""
+
+    modified_ns: int
+    changed_ns: int
+    inode: int | None
+
+    @classmethod
+    def of(cls, path: Path) -> Self | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return cls(status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63)  # SQLite's integers are signed
+
+    def is_of_same_file(self, other: "Stamp | None") -> bool:
+        """Moving a file alters its change time, and FAT numbers its files anew each time that it is mounted."""
+        if other is None or self.modified_ns != other.modified_ns:
+            return False
+        return self.changed_ns == other.changed_ns or self.inode == other.inode
+
+
 class _Settled(NamedTuple):
     """A folder all of whose files were done."""
 

@@ -1,13 +1,17 @@
 """The station at work: complete files go from the inbox through the worker; link, updater and watchdog run beside."""
 
 import threading
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from panthoot_agent import disk, monitor
 from panthoot_agent.heartbeat import beat
 from panthoot_agent.inbox import Inbox
+from panthoot_agent.intake import Author
 from panthoot_agent.ledger import LEDGER_FILE, Ledger, today
+from panthoot_agent.ledger_file import set_aside_if_damaged
+from panthoot_agent.naming import next_run, own_identity
 from panthoot_agent.updater import Updater
 from panthoot_agent.uplink import Uplink
 from panthoot_agent.worker import Worker
@@ -20,34 +24,40 @@ from panthoot_core.settings import Settings
 from panthoot_core.supervision import supervise
 
 OVER_BUDGET = "Today's byte budget is used. What waits goes tomorrow, but for alerts."
+LOST = (
+    "HQ was restored to before {} file(s) whose reports it no longer keeps. `panthoot agent reprocess` sends them anew."
+)
 CAMERAS_TOLD = 200
 
 
 def run_station(folder: Path, settings: Settings, selection: Selection, broker: Broker, stop: threading.Event) -> None:
     """Work until `stop` is set. A clip that is half analysed then is taken again at the next start."""
     data = settings.private_data()
-    with (
-        exclusive(data, "station"),
-        Ledger(data / LEDGER_FILE) as ledger,
-        Inbox(folder, ledger.has_file, settings.settle_seconds, settings.scan_seconds) as inbox,
-    ):
-        uplink = Uplink(settings.station, broker, ledger, settings.daily_megabytes)
+    with exclusive(data, "station"), ExitStack() as opened:
+        damage = set_aside_if_damaged(data / LEDGER_FILE)
+        ledger = opened.enter_context(Ledger(data / LEDGER_FILE))
+        inbox = opened.enter_context(Inbox(folder, ledger.has_file, settings.settle_seconds, settings.scan_seconds))
+        sender = own_identity(settings, is_locked=True).sender
+        ledger.name_station(settings.station)
+        uplink = Uplink(settings.station, broker, ledger, settings.daily_megabytes, sender)
         updater = Updater(selection.shelf, selection.test, uplink.send, pinned=bool(settings.bundle))
-        worker = Worker(settings, selection, inbox, ledger, uplink.wake)
+        worker = Worker(settings, selection, inbox, ledger, uplink.wake, Author(sender.key, next_run(data)))
         uplink.handlers = {Assignment: updater.assign, Chunk: updater.receive, OriginalRequest: worker.requests.put}
 
         def problems() -> list[str]:
             return [*selection.problems, *worker.problems]
 
         def status() -> StationStatus:
-            shelved = selection.shelf.state()
+            shelved, lost = selection.shelf.state(), ledger.register.count_lost()
+            notices = damage, lost and LOST.format(lost), uplink.is_over_budget and OVER_BUDGET
             return StationStatus(
                 bundle=worker.models.name,
                 backend=worker.models.compile(),
-                problems=(*problems(), *[OVER_BUDGET] * uplink.is_over_budget),
+                problems=(*problems(), *(notice for notice in notices if notice)),
                 answered=shelved.answered,
                 failure=shelved.failure,
                 activity=updater.activity,
+                epoch=ledger.outbox.epoch(),
             )
 
         def gauges() -> Gauges:

@@ -5,14 +5,15 @@ from itertools import islice
 from pathlib import Path
 
 from panthoot_agent.outbox import Outbox
+from panthoot_core.identity import Identity
 from panthoot_core.messages import Holdings, Receipt
 from panthoot_core.progress import progress
 from panthoot_core.stick import ANSWERS, OUTBOX, folder_on, read_parcel, write_parcel
 
 
-def exchange(outbox: Outbox, station: str, stick: Path) -> dict[str, int]:
+def exchange(outbox: Outbox, identity: Identity, stick: Path) -> dict[str, int]:
     """Take HQ's answers from the stick, and put all that still waits on it. A stick that is lost loses nothing."""
-    folder, counts = folder_on(stick, station), Counter({"confirmed": 0, "refused": 0})
+    folder, counts = folder_on(stick, identity), Counter({"confirmed": 0, "refused": 0})
     if (folder / ANSWERS).exists():
         answers, holdings = read_parcel(folder / ANSWERS), None
         while some := list(islice(answers, 1000)):
@@ -24,4 +25,5 @@ def exchange(outbox: Outbox, station: str, stick: Path) -> dict[str, int]:
             outbox.send_lost_again(Holdings.decode(holdings))
         (folder / ANSWERS).unlink()
     waiting = progress(outbox.all_waiting(), "Writing", outbox.count())
-    return {**counts, "written": write_parcel(folder / OUTBOX, ((each.channel, each.payload) for each in waiting))}
+    written = write_parcel(folder / OUTBOX, ((each.channel, each.payload) for each in waiting), identity)
+    return {**counts, "written": written}

@@ -86,10 +86,12 @@ class Updater:
         download = Download(bundle, shelf.downloads, self._send, self._chunks, is_wanted)
         content = download.fetch(MANIFEST, FileEntry(sha256=bundle, size=MAX_MANIFEST_BYTES)).read_bytes()
         manifest = Manifest.parse(content, "HQ's bundle")
-        lacking = {name: entry for name, entry in manifest.files.items() if not find_twin(entry, shelf.at_hand())}
+        lacking = {
+            name: entry for name, entry in manifest.needed_files.items() if not find_twin(entry, shelf.at_hand())
+        }
         left = sum(entry.size for entry in lacking.values())
         arrived = sum(path.stat().st_size for path in shelf.downloads.iterdir())
-        needed = left - arrived + sum(entry.size for entry in manifest.files.values()) + SPARE_BYTES
+        needed = left - arrived + sum(entry.size for entry in manifest.needed_files.values()) + SPARE_BYTES
         if not (shelf.folder_of(bundle) / MANIFEST).exists() and needed > shutil.disk_usage(shelf.downloads).free:
             raise OSError(f"it needs {needed // 10**6} MB of free disk")
         log.info("HQ assigned %s; %.1f MB of it are new here", manifest.title, left / 1e6)

@@ -14,8 +14,18 @@ from typing import Any
 from panthoot_agent.flow import OVERHEAD_BYTES, Budget, Window
 from panthoot_agent.ledger import Ledger, today
 from panthoot_agent.outbox import Priority
+from panthoot_core.identity import Sender
 from panthoot_core.link import Broker, Link, topic
-from panthoot_core.messages import FROM_HQ, Assignment, Holdings, Message, PictureRequest, Receipt
+from panthoot_core.messages import (
+    FROM_HQ,
+    Assignment,
+    Holdings,
+    Message,
+    PictureRequest,
+    Receipt,
+    message_id,
+    with_sender,
+)
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +34,9 @@ WINDOW = 32
 
 FIRST_RETRY_SECONDS = 4.0
 LONGEST_RETRY_SECONDS = 30.0
+
+SENT_REMEMBERED = 1000
+"""A receipt for an earlier message is ignored, and that is sent again."""
 
 _HEARD: dict[str, type[Message]] = {kind.channel: kind for kind in FROM_HQ}
 
@@ -39,11 +52,20 @@ class _InFlight:
 class Uplink:
     """All state belongs to the thread in `run`; other threads only post work to it."""
 
-    def __init__(self, station: str, broker: Broker, ledger: Ledger, daily_megabytes: float | None = None) -> None:
+    def __init__(
+        self,
+        station: str,
+        broker: Broker,
+        ledger: Ledger,
+        daily_megabytes: float | None = None,
+        sender: Sender | None = None,
+    ) -> None:
         self.handlers: dict[type[Message], Callable[[Any], None]] = {}
         """For what HQ says that is not about the outbox. They run on the link's thread."""
         self.connections = self.assignments = 0
         """How many of each there have been."""
+        self.epoch: int | None = None
+        """That of HQ's latest receipt."""
         self.is_over_budget = False
         self.link = Link(
             broker,
@@ -54,7 +76,10 @@ class Uplink:
             on_sent=lambda number: self._work.put(partial(self._reached_broker, number)),
         )
         self._station = station
+        self._sender = sender
         self._ledger = ledger
+        self._sent: dict[bytes, bytes] = {}
+        """The outbox's id of a message, by that of its bytes as they left."""
         self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._in_flight: dict[bytes, _InFlight] = {}
         self._receipts: dict[bytes, Receipt] = {}
@@ -70,7 +95,7 @@ class Uplink:
     def send(self, message: Message) -> bool:
         """Past the outbox, from any thread: for a message that is of no use later. Says whether the link was up."""
         if ready := self.link.ready:
-            self.link.publish(self._station, message.channel, payload := message.encode())
+            self.link.publish(self._station, message.channel, payload := with_sender(message.encode(), self._sender))
             self._work.put(partial(self._budget.spend, len(payload) + OVERHEAD_BYTES, Priority.ALERT, today()))
         return ready
 
@@ -101,14 +126,18 @@ class Uplink:
         for message in self._ledger.outbox.next_messages(WINDOW):
             if message.id in self._in_flight or message.id in self._receipts:
                 continue
-            is_alert, size = message.priority == Priority.ALERT, len(message.payload) + OVERHEAD_BYTES
+            payload = with_sender(message.payload, self._sender)
+            is_alert, size = message.priority == Priority.ALERT, len(payload) + OVERHEAD_BYTES
             ahead = [flight.size for flight in self._in_flight.values() if flight.is_alert or not is_alert]
             if ahead and (len(ahead) >= WINDOW or sum(ahead) + size > room):
                 return
             if not self._budget.spend(size, message.priority, today()):
                 self.is_over_budget = True
                 return
-            number = self.link.publish(self._station, message.channel, message.payload)
+            number = self.link.publish(self._station, message.channel, payload)
+            if len(self._sent) >= SENT_REMEMBERED:
+                del self._sent[next(iter(self._sent))]
+            self._sent[message_id(payload)] = message.id
             self._in_flight[message.id] = _InFlight(number, size, is_alert)
 
     def _forget_unanswered(self) -> None:
@@ -139,16 +168,22 @@ class Uplink:
                 self._work.put(partial(self._send_lost_again, message))
             case PictureRequest():
                 self._work.put(partial(self._ledger.outbox.send_faces_again, message))
+            case Assignment():
+                if self._sender is None or message.to in (None, self._sender.key):
+                    self.assignments += 1
+                    self.handlers.get(Assignment, lambda _: None)(message.model_copy(update={"to": None}))
             case _:
-                self.assignments += isinstance(message, Assignment)
                 self.handlers.get(type(message), lambda _: None)(message)
 
     def _confirm(self, receipt: Receipt) -> None:
-        if flight := self._in_flight.pop(receipt.message, None):
+        if (message := self._sent.pop(receipt.message, None)) is None:  # a repeat, or another station's of this name
+            return
+        self.epoch = receipt.epoch
+        if flight := self._in_flight.pop(message, None):
             self._window.confirm(flight.size, time.monotonic())
         if receipt.refusal:
             log.error("HQ refused a message, which stays in the outbox and is not sent again: %s", receipt.refusal)
-        self._receipts[receipt.message] = receipt
+        self._receipts[message] = receipt.model_copy(update={"message": message})
         self._retry_seconds = FIRST_RETRY_SECONDS
 
     def _settle(self) -> None:

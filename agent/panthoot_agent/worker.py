@@ -12,9 +12,11 @@ from panthoot_agent import disk
 from panthoot_agent.analysis import Analysis, Pace, analyse
 from panthoot_agent.archive import Archive
 from panthoot_agent.inbox import Inbox
-from panthoot_agent.intake import Intake, InterruptedAnalysisError
+from panthoot_agent.intake import NOBODY, Author, Intake, InterruptedAnalysisError
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.originals import original_picture
+from panthoot_agent.presence import Presence
+from panthoot_agent.recognition import describe_earlier
 from panthoot_core.errors import PanthootError
 from panthoot_core.messages import OriginalRequest
 from panthoot_core.selection import Selection
@@ -24,6 +26,9 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
 FULL_SECONDS = 5.0
+
+TIDY_SECONDS = 60.0
+"""The time between looks at how much is kept of what HQ has."""
 
 HANG_SECONDS = 300.0
 """An analysis that gives no frame for this long has hung."""
@@ -35,7 +40,13 @@ class Worker:
     """Its models change only between two files."""
 
     def __init__(
-        self, settings: Settings, selection: Selection, inbox: Inbox, ledger: Ledger, on_queued: Callable[[], None]
+        self,
+        settings: Settings,
+        selection: Selection,
+        inbox: Inbox,
+        ledger: Ledger,
+        on_queued: Callable[[], None],
+        author: Author = NOBODY,
     ) -> None:
         self.models = self._latest = selection.current()
         self.models.compile()
@@ -45,6 +56,9 @@ class Worker:
         self._inbox = inbox
         self._ledger = ledger
         self._on_queued = on_queued
+        self._author = author
+        self._presence = Presence(inbox, ledger)
+        self._next_tidying = 0.0
         self._archive = settings.archive and Archive(inbox.folder, settings.archive, ledger)
         self._models_problem: str | None = None
         self._is_full = False
@@ -54,7 +68,7 @@ class Worker:
     @property
     def problems(self) -> list[str]:
         found = self._is_full and DISK_FULL, self._models_problem, self._archive and self._archive.problem
-        return [problem for problem in found if problem]
+        return [problem for problem in (self._presence.problem, *found) if problem]
 
     def has_hung(self) -> bool:
         return (last := self._last_frame) is not None and time.monotonic() - last > HANG_SECONDS
@@ -64,6 +78,7 @@ class Worker:
             try:
                 if self._between_files():
                     self._take_files(stop)
+                    describe_earlier(self._ledger)
                 if self._archive and not self._inbox.waiting:  # a clip may need the time of the photo before it
                     self._archive.move_some()
             except sqlite3.OperationalError as error:
@@ -76,6 +91,10 @@ class Worker:
             log.warning("The disk is full; intake pauses" if is_full else "The disk has room again; intake goes on")
         self._is_full = is_full
         self._follow_selection()
+        self._presence.check()
+        if time.monotonic() >= self._next_tidying:
+            self._ledger.outbox.forget_delivered(self._settings.resend_megabytes)
+            self._next_tidying = time.monotonic() + TIDY_SECONDS
         while not self.requests.empty():
             # HQ asks every minute until the answer is there, which on a slow link takes longer.
             if time.monotonic() > self._answered.get(request := self.requests.get(), 0):
@@ -98,7 +117,7 @@ class Worker:
                 self._last_frame = None
 
         for path, signature in self._inbox.complete_files():
-            Intake(self._inbox.folder, self._ledger, analyse_file, self.models.name).take(path, signature)
+            Intake(self._inbox.folder, self._ledger, analyse_file, self.models.name, self._author).take(path, signature)
             self._on_queued()
             if stop.is_set() or not self._between_files():
                 return

@@ -16,7 +16,6 @@ from panthoot.common import (
     group,
     load_models,
     load_settings,
-    make_inbox,
     print_counts,
     say,
     stop_on_signal,
@@ -39,6 +38,7 @@ def run(
 ) -> None:
     """Watch a folder, and report to HQ through a broker."""
     from panthoot_agent.naming import with_own_name
+    from panthoot_agent.presence import make_inbox
     from panthoot_agent.station import run_station
     from panthoot_core.link import Broker
     from panthoot_core.selection import Selection
@@ -46,7 +46,7 @@ def run(
     settings = load_settings(
         config, data=data, broker=broker, station=station, species_list=species_list, bundle=bundle
     )
-    folder, selection, settings = make_inbox(inbox), Selection(settings), with_own_name(settings)
+    folder, selection, settings = make_inbox(inbox, settings.data), Selection(settings), with_own_name(settings)
     models = selection.current()
     say(f"Models:   {models.name}, {models.compile()}")
     stop = stop_on_signal()
@@ -73,12 +73,15 @@ def export(
 ) -> None:
     """Without a link: take HQ's receipts from a USB stick, and put the outbox on it."""
     from panthoot_agent.ledger import Ledger
-    from panthoot_agent.naming import with_own_name
+    from panthoot_agent.naming import own_identity, with_own_name
     from panthoot_agent.stick import exchange
+    from panthoot_core.stick import require_stick
 
-    settings = load_settings(config, data=data, station=station)
+    settings = with_own_name(load_settings(config, data=data, station=station))
+    require_stick(stick)
     with Ledger.existing(settings.data) as ledger:
-        print_counts(exchange(ledger.outbox, with_own_name(settings).station, stick), as_json)
+        print_counts(exchange(ledger.outbox, own_identity(settings), stick), as_json)
+        ledger.outbox.forget_delivered(settings.resend_megabytes)
 
 
 @app.command()
@@ -104,6 +107,7 @@ def reprocess(
     from panthoot_agent import reprocess as again
     from panthoot_agent.analysis import Pace, analyse
     from panthoot_agent.ledger import Ledger
+    from panthoot_agent.naming import next_run
     from panthoot_core.errors import PanthootError
     from panthoot_core.running import exclusive
 
@@ -113,5 +117,7 @@ def reprocess(
             raise PanthootError(f"The station in {settings.data} has analysed nothing in {folder}.")
         models = load_models(settings)
         due = ledger.analysed(folder, not_by=None if everything else models.name)
-        counts = again.reprocess(ledger, due, lambda path: analyse(path, models, Pace.of(settings)))
+        counts = again.reprocess(
+            ledger, due, lambda path: analyse(path, models, Pace.of(settings)), next_run(settings.data)
+        )
     print_counts(counts, as_json)

@@ -60,12 +60,6 @@ def load_models(settings: "Settings") -> "Models":
     return Selection(settings).current()
 
 
-def make_inbox(folder: Path) -> Path:
-    folder = folder.expanduser().resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
 def stop_on_signal() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

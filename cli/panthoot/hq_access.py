@@ -44,6 +44,21 @@ def revoke_station(name: str, data: Data = None, config: Config = None) -> None:
 
 
 @app.command()
+def merge_station(
+    name: str,
+    into: Annotated[str, typer.Argument(help="The station whose name stays.")],
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Make one station of two, as when a computer was replaced. It cannot be undone."""
+    from panthoot_cloud.renaming import merge_stations
+
+    with open_store(load_settings(config, data=data)) as store:
+        merge_stations(store, name, into)
+    say(f"All that HQ had of {name} now belongs to {into}.")
+
+
+@app.command()
 def add_user(
     name: str,
     password: Annotated[str, typer.Option(prompt=True, hide_input=True, confirmation_prompt=True, hidden=True)],

@@ -10,7 +10,6 @@ from panthoot.common import (
     Port,
     SpeciesList,
     load_settings,
-    make_inbox,
     say,
     stop_on_signal,
 )
@@ -25,18 +24,21 @@ def up(
     config: Config = None,
 ) -> None:
     """Run a station, a broker and HQ on this machine."""
-    from panthoot_agent.naming import with_own_name
+    from panthoot_agent.naming import own_identity, with_own_name
+    from panthoot_agent.presence import make_inbox
     from panthoot_agent.station import run_station
     from panthoot_cloud.broker import embedded_broker
     from panthoot_cloud.hq import open_hq
+    from panthoot_cloud.identities import hand_over
     from panthoot_core.running import run_together
     from panthoot_core.selection import Selection
 
     settings = with_own_name(load_settings(config, data=data, port=port, species_list=species_list, bundle=bundle))
-    folder, selection = make_inbox(inbox), Selection(settings)
+    folder, selection = make_inbox(inbox, settings.data), Selection(settings)
     settings = settings.model_copy(update={"media_folders": {**settings.media_folders, settings.station: folder}})
     models = selection.current()
     with embedded_broker() as broker, open_hq(settings, broker) as hq:
+        hand_over(hq.parts.store, settings.station, own_identity(settings).sender.key)
         say(f"Models:   {models.name}, {models.compile()}")
         say(f"Data:     {settings.data}")
         say(f"Inbox:    {folder}, of station {settings.station}")

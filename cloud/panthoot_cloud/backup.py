@@ -1,6 +1,5 @@
 """Backing HQ up and restoring it, while it runs. A backup's database is SQLite, whatever HQ's own is."""
 
-import secrets
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +8,7 @@ from sqlalchemy import URL, Table, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.access import ACCESS_FOLDER
+from panthoot_cloud.history import begin_epoch
 from panthoot_cloud.lasting import Lasting
 from panthoot_cloud.rollouts import PUBLISHED_FOLDER
 from panthoot_cloud.store import DATABASE_FILE, Store, state_of, tables
@@ -65,7 +65,7 @@ def _restore_rows(source: Session, target: Session) -> None:
 
     then, now = state_of(source), state_of(target)
     now.face_space, now.looked_over = then.face_space, then.looked_over
-    now.epoch, now.earlier_epochs = secrets.randbelow(2**31 - 1) + 1, [*then.earlier_epochs, [then.epoch, then.changes]]
+    begin_epoch(now, after=then)
     for counter in ("changes", "catalogue_version", "labels_version"):  # so that nothing fitted passes for current
         setattr(now, counter, max(getattr(now, counter), getattr(then, counter)) + 1)
 

@@ -8,12 +8,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from sqlalchemy import select
+
+from panthoot_cloud.history import holdings, keep_history
+from panthoot_cloud.identities import Origin, known_station, objection, revoked
 from panthoot_cloud.individuals.reembedding import lacking_pictures
 from panthoot_cloud.originals import open_requests
 from panthoot_cloud.pacing import keep_doing
-from panthoot_cloud.reception import BATCH, STORED, Letter, holdings, receive, revoked
+from panthoot_cloud.reception import BATCH, STORED, Letter, receive
 from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.store import Store
+from panthoot_cloud.store.tables import Station
+from panthoot_core.identity import goes_by
 from panthoot_core.link import ANY_STATION, Broker, Link, topic
 from panthoot_core.messages import (
     FROM_STATIONS,
@@ -23,7 +29,6 @@ from panthoot_core.messages import (
     Holdings,
     Message,
     PictureRequest,
-    Ping,
     Pong,
 )
 from panthoot_core.running import run_together
@@ -50,7 +55,7 @@ class Consumer:
         self._store = store
         self._rollouts = rollouts
         self._face_space = face_space
-        self._told: dict[tuple[str, object], Message] = {}
+        self._told: dict[tuple[object, ...], Message] = {}
         self._next_request, self._last_round = 0.0, time.monotonic()
         self._waiting: queue.Queue[Letter] = queue.Queue(MAX_WAITING_MESSAGES)
         self._bytes_in = self._bytes_out = 0
@@ -90,35 +95,45 @@ class Consumer:
                 self._answer_question(letter)
 
     def _answer_question(self, letter: Letter) -> None:
-        with self._store.reading() as session:
-            if letter.station in revoked(session):
-                return
-        if letter.channel == Ping.channel:
-            self._send(letter.station, Pong(clock=round(time.time())))
-            return
         with suppress(BadMessageError):
-            if chunk := self._rollouts.chunk(letter.station, Fetch.decode(letter.payload)):
+            fetch = Fetch.decode(letter.payload) if letter.channel == Fetch.channel else None
+            sender = fetch.sender if fetch and fetch.sender and goes_by(fetch.sender, letter.station) else None
+            with self._store.reading() as session:
+                if objection(session, origin := Origin(letter.station, sender)):
+                    return
+                station = known_station(session, origin)
+            if fetch is None:
+                self._send(letter.station, Pong(clock=round(time.time())))
+            elif station and (chunk := self._rollouts.chunk(station.name, fetch.model_copy(update={"sender": None}))):
                 self._send(letter.station, chunk)
 
-    def _send(self, station: str, message: Message) -> None:
+    def _send(self, address: str, message: Message) -> None:
         if isinstance(message, Assignment | Holdings):
-            self._told[station, message.channel] = message
-        self.link.publish(station, message.channel, message.encode())
+            self._told[_subject(address, message)] = message
+        self.link.publish(address, message.channel, message.encode())
 
     def _announce(self) -> None:
         if not self.link.ready:
             return
+        keep_history(self._store)
         with self._store.reading() as session:
             held, gone, originals = holdings(session), revoked(session), open_requests(session)
+            stations = {each.name: each for each in session.scalars(select(Station)) if each.name not in gone}
+            addresses = {name: each.address or name for name, each in stations.items()}
             if is_due := time.monotonic() >= self._next_request:
                 for station, media in lacking_pictures(session, self._face_space()).items():
-                    self._send(station, PictureRequest(media=tuple(media)))
+                    self._send(addresses.get(station, station), PictureRequest(media=tuple(media)))
                 self._next_request = time.monotonic() + REQUEST_SECONDS
         for station, assignment in self._rollouts.assignments().items():
-            for message in (assignment, held):
-                if station not in gone and self._told.get((station, message.channel)) != message:
-                    self._send(station, message)
+            if station in stations:
+                for message in (assignment.model_copy(update={"to": stations[station].key}), held):
+                    if self._told.get(_subject(addresses[station], message)) != message:
+                        self._send(addresses[station], message)
         for station, request in originals:
             if is_due or (station, request.sighting) not in self._told:
                 self._told[station, request.sighting] = request
-                self._send(station, request)
+                self._send(addresses.get(station, station), request)
+
+
+def _subject(address: str, message: Assignment | Holdings) -> tuple[object, ...]:
+    return address, message.channel, message.to if isinstance(message, Assignment) else None

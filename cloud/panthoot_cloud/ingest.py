@@ -7,12 +7,15 @@ from PIL import Image
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, selectinload
 
+from panthoot_cloud.moves import follow_moves, refile
 from panthoot_cloud.revisions import revise
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Sighting, Space, now
-from panthoot_cloud.survey.placing import Placer, doubt_overlaps, encounter
+from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Replaced, Sighting, Space, now
+from panthoot_cloud.store.tables.media import IS_UNREADABLE
+from panthoot_cloud.survey.placing import Placer, doubt_overlaps, encounter, follow_clocks
+from panthoot_cloud.waiting import attach, let_wait, waiting_for
 from panthoot_core.findings import Findings, Observation
-from panthoot_core.messages import BadMessageError, PictureMessage, Report, message_id
+from panthoot_core.messages import AboutAnalysis, BadMessageError, Move, PictureMessage, Report
 from panthoot_core.species.taxonomy import Taxon, ape_species
 
 MAX_PICTURE_SIDE = 1024
@@ -21,7 +24,7 @@ _FINDINGS = Findings.model_fields.keys() - {"tracks", "face_space"}
 
 
 class Ingestion:
-    """Stores the reports and pictures of one transaction, with few queries for all of them together."""
+    """Stores the reports, pictures and moves of one transaction, with few queries for all of them together."""
 
     def __init__(self, session: Session, media: Collection[str]) -> None:
         """`media` holds all that the messages are about."""
@@ -33,27 +36,37 @@ class Ingestion:
         )
         self._media = {each.id: each for each in session.scalars(known)}
         self._early = set(session.scalars(select(EarlyPicture.media_id).where(EarlyPicture.media_id.in_(media))))
+        self._replaced = {each.id: each for each in session.scalars(select(Replaced).where(Replaced.id.in_(media)))}
         self._timed: list[Media] = []
+        self._moves: list[Move] = []
 
     def store_report(self, station: str, report: Report) -> None:
-        """A higher revision replaces what its station reported before. Another station's copy adds nothing."""
+        """A later analysis replaces what its station reported before. Another station's copy adds nothing."""
         session, media = self._session, self._media.get(report.media)
-        unfinished = session.get(Media, report.replaces) if report.replaces not in (None, report.media) else None
-        unfinished = unfinished if unfinished and unfinished.station == station else None
-        if media and (media.revision >= report.revision or media.station != station):
-            if unfinished and not any(sighting.is_judged for sighting in unfinished.sightings):
-                revise(session, unfinished.sightings, [])
-                self._remove(unfinished)
+        if self._is_replaced(station, report):
+            return
+        replaced = self._replaced_by(station, report)
+        if media and not _is_later(station, report, media):
+            for each in replaced:
+                if not any(sighting.is_judged for sighting in each.sightings):
+                    revise(session, each.sightings, [])
+                    self._remove(each)
             return
         self._check_spaces(report.findings)
-        earlier = [sighting for each in (media, unfinished) if each for sighting in each.sightings]
+        earlier = [sighting for each in (media, *replaced) if each for sighting in each.sightings]
 
         if media is None:
             media = Media(id=report.media, station=station, camera=report.camera, path=report.path, sightings=[])
             self._media[media.id] = media
-        media.revision = report.revision
+        elif media.path != report.path:
+            refile(media, report)
+        media.run, media.revision, media.moves = report.run, report.revision, 0
         for name in _FINDINGS:
             setattr(media, name, getattr(report.findings, name))
+        for each in replaced:
+            media.received_at = min(each.received_at, media.received_at or each.received_at)
+            if each.captured_at in (None, media.captured_at):  # or its tags have been given the true time
+                self._placer.pass_on_corrections(each.id, media.id)
         camera, (_, media.taken_at, media.shift) = self._placer.place(media)
         media.camera_id, camera.heard_at = camera.id, now()
         self._timed += [media] if camera.name else []
@@ -73,28 +86,56 @@ class Ingestion:
         if earlier:
             session.flush()
             session.expire(media, ["sightings"])
-        if unfinished:
-            self._remove(unfinished)
-
+        for each in replaced:
+            self._remove(each)
         if report.media in self._early:
-            for early in session.scalars(select(EarlyPicture).filter_by(media_id=report.media, station=station)).all():
-                if (picture := PictureMessage.decode(early.payload)).revision <= report.revision:
-                    _attach(media, station, picture)
-                    session.delete(early)
+            for message in waiting_for(session, media):
+                self._take_up(media, message)
 
     def store_picture(self, station: str, picture: PictureMessage) -> None:
-        media = self._media.get(picture.media)
-        if media and media.revision >= picture.revision:
-            _attach(media, station, picture)
-        else:
-            payload = picture.encode()
-            early = EarlyPicture(id=message_id(payload), station=station, media_id=picture.media, payload=payload)
-            self._session.merge(early)
-            self._early.add(picture.media)
+        self._store_sequel(station, picture)
+
+    def store_move(self, station: str, move: Move) -> None:
+        self._store_sequel(station, move)
+
+    def _store_sequel(self, station: str, message: PictureMessage | Move) -> None:
+        """One that follows an earlier analysis, or another station's, is about tracks that HQ does not have."""
+        media = self._media.get(message.media)
+        if media and (media.station, media.version) == (station, message.version):
+            self._take_up(media, message)
+        elif not self._is_replaced(station, message) and (media is None or _may_yet_count(station, message, media)):
+            let_wait(self._session, station, message)
+            self._early.add(message.media)
 
     def finish(self) -> None:
         self._session.flush()
-        doubt_overlaps(self._session, [media for media in self._timed if media.id in self._media])
+        timed = [media for media in self._timed if media.id in self._media]
+        follow_clocks(self._session, timed)
+        doubt_overlaps(self._session, timed)
+        follow_moves(self._session, self._moves)
+
+    def _take_up(self, media: Media, message: PictureMessage | Move) -> None:
+        if isinstance(message, Move):
+            self._moves.append(message)
+        else:
+            attach(media, message)
+
+    def _is_replaced(self, station: str, message: AboutAnalysis) -> bool:
+        by = self._replaced.get(message.media)
+        return by is not None and by.station == station and message.version <= (by.run, by.revision)
+
+    def _replaced_by(self, station: str, report: Report) -> list[Media]:
+        """What it names, and a bad file that its station, having lost its database, now reports under a new id."""
+        session, found = self._session, []
+        for each in sorted(report.replaced):
+            media = session.get(Media, each)
+            if media is None or media.station == station:
+                self._replaced[each] = session.merge(Replaced(id=each, station=station, **report.version._asdict()))
+                found += [media] if media else []
+        if report.findings.status == "unreadable" and report.media not in self._media:
+            there = select(Media).where(IS_UNREADABLE, Media.run < report.run, Media.id.not_in(report.replaced))
+            found += session.scalars(there.filter_by(path=report.path, station=station))
+        return found
 
     def _remove(self, media: Media) -> None:
         self._session.flush()
@@ -143,17 +184,15 @@ def _sighting(report: Report, number: int, encounter: str) -> Sighting:
     )
 
 
-def _attach(media: Media, station: str, picture: PictureMessage) -> None:
-    """A picture of another station's or an older analysis shows tracks that are not stored, and is dropped."""
-    if (media.station, media.revision) != (station, picture.revision):
-        return
-    for sighting in media.sightings:
-        if sighting.track == picture.track:
-            if picture.face_track is None:
-                sighting.jpeg = picture.jpeg
-            for face in sighting.faces:
-                if picture.face_track is not None and face.reported_as == picture.face_track:
-                    face.jpeg = face.jpeg or picture.jpeg
+def _is_later(station: str, report: Report, media: Media) -> bool:
+    """A file that can no longer be read keeps what was once found in it."""
+    is_worse = report.findings.status == "unreadable" != media.status
+    return media.station == station and report.version > media.version and not is_worse
+
+
+def _may_yet_count(station: str, message: AboutAnalysis, media: Media) -> bool:
+    """Its report may still come, or the two stations may turn out to be one."""
+    return message.version > media.version if media.station == station else message.version == media.version
 
 
 def _rows(boxes: tuple[Observation, ...]) -> list[list[float]]:

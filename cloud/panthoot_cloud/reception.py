@@ -9,20 +9,26 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.history import holdings, keep_history
+from panthoot_cloud.identities import Origin, identify, objection
+from panthoot_cloud.identities import revoked as revoked
 from panthoot_cloud.ingest import Ingestion, require_small_jpeg
 from panthoot_cloud.originals import store_original
 from panthoot_cloud.rollouts import assignment_for
 from panthoot_cloud.store import Store, state_of
-from panthoot_cloud.store.tables import Credential, Refusal, Station, now
+from panthoot_cloud.store.tables import Refusal, Station
+from panthoot_core.identity import Sender, goes_by
 from panthoot_core.messages import (
+    AboutAnalysis,
     BadMessageError,
-    Holdings,
     Message,
+    Move,
     OriginalPicture,
     PictureMessage,
     Receipt,
     Report,
     StationStatus,
+    decode_on,
     message_id,
 )
 from panthoot_core.settings import STATION_NAME
@@ -43,8 +49,12 @@ REFUSED_BYTES_KEPT = 65_536
 
 class Letter(NamedTuple):
     station: str
+    """As its topic or its parcel names it."""
     channel: str
     payload: bytes
+    by_stick: bool = False
+    signer: Sender | None = None
+    """Of the parcel that it came in."""
 
 
 Opened = tuple[Letter, Message | BadMessageError]
@@ -54,23 +64,19 @@ Answer = tuple[str, Message]
 def receive(store: Store, letters: Sequence[Letter]) -> list[Answer]:
     """The answers, each with its station, once all is committed."""
     opened = [(letter, _open(letter)) for letter in letters if re.fullmatch(STATION_NAME, letter.station)]
-    return _store_apart(store, opened) if opened else []
-
-
-def holdings(session: Session) -> Holdings:
-    state = state_of(session)
-    return Holdings(epoch=state.epoch, earlier=state.earlier_epochs)
-
-
-def revoked(session: Session) -> set[str]:
-    return set(session.scalars(select(Credential.name).filter_by(password_hash=None)))
+    if not opened:
+        return []
+    keep_history(store)
+    return _store_apart(store, opened)
 
 
 def _open(letter: Letter) -> Message | BadMessageError:
     try:
         if letter.channel not in STORED:
             raise BadMessageError("HQ stores nothing of this channel")
-        message = STORED[letter.channel].decode(letter.payload)
+        message = decode_on(STORED[letter.channel], letter.payload)
+        if message.sender and not goes_by(message.sender, letter.station):
+            raise BadMessageError("its sender's signature is wrong")
         if isinstance(message, PictureMessage | OriginalPicture) and message.jpeg is not None:
             require_small_jpeg(message.jpeg)
     except BadMessageError as error:
@@ -82,7 +88,8 @@ def _store_apart(store: Store, opened: list[Opened]) -> list[Answer]:
     """A batch that fails is halved until the message at fault stands alone."""
     try:
         with store.writing() as session:
-            return _store(session, opened)
+            answers, state = _store(session, opened), state_of(session)
+            state.receipted = state.changes
     except OperationalError:
         raise
     except Exception as error:
@@ -94,44 +101,54 @@ def _store_apart(store: Store, opened: list[Opened]) -> list[Answer]:
             log.exception("Cannot store a message from %s", opened[0][0].station)
             error = BadMessageError(f"storing it failed with {type(error).__name__}; HQ's log has more")
         return _store_apart(store, [(opened[0][0], error)])
-
-
-def _store(session: Session, opened: list[Opened]) -> list[Answer]:
-    state, gone = state_of(session), revoked(session)
-    opened = [(letter, message) for letter, message in opened if letter.station not in gone]
-    stations = {name: _heard(session, name) for name in {letter.station for letter, _ in opened}}
-    ingestion = Ingestion(session, {each.media for _, each in opened if isinstance(each, Report | PictureMessage)})
-    answers: list[Answer] = []
-    refused = {}
-    for letter, message in opened:
-        station, refusal = letter.station, None
-        match message:
-            case StationStatus():
-                stations[station].status = message.model_dump(mode="json")
-                answers += [(station, assignment_for(session, station)), (station, holdings(session))]
-                continue
-            case Report():
-                ingestion.store_report(station, message)
-            case PictureMessage():
-                ingestion.store_picture(station, message)
-            case OriginalPicture():
-                store_original(session, station, message)
-            case _:
-                refusal = refused[station] = _set_aside(session, stations[station], letter, str(message))
-        receipt = Receipt(message=message_id(letter.payload), refusal=refusal, epoch=state.epoch, change=state.changes)
-        answers.append((station, receipt))
-    ingestion.finish()
-    for station, cause in refused.items():
-        log.warning("Refused a message from %s: %s", station, cause)
-        latest = select(Refusal.id).filter_by(station=station).order_by(Refusal.id.desc()).limit(REFUSALS_KEPT)
-        session.execute(delete(Refusal).filter_by(station=station).where(Refusal.id.not_in(latest)))
+    store.last_receipt = state.epoch, state.receipted
     return answers
 
 
-def _heard(session: Session, name: str) -> Station:
-    session.add(station := session.get(Station, name) or Station(name=name, status={}, refused=0))
-    station.heard_at = now()
-    return station
+def _store(session: Session, opened: list[Opened]) -> list[Answer]:
+    stations = {
+        origin: identify(session, origin)
+        for origin in dict.fromkeys(_origin(*each) for each in opened)
+        if not objection(session, origin)
+    }
+    state = state_of(session)
+    ingestion = Ingestion(session, {each.media for _, each in opened if isinstance(each, AboutAnalysis)})
+    answers: list[Answer] = []
+    refused = {}
+    for letter, message in opened:
+        station, refusal = stations.get(_origin(letter, message)), None
+        if station is None:
+            continue
+        match message:
+            case StationStatus():
+                station.status = message.model_dump(mode="json", exclude={"sender": True, "answered": {"sender", "to"}})
+                assignment = assignment_for(session, station.name).model_copy(update={"to": station.key})
+                answers.append((letter.station, assignment))
+                answers += [(letter.station, holdings(session))] if message.epoch != state.epoch else []
+                continue
+            case Report():
+                ingestion.store_report(station.name, message)
+            case Move():
+                ingestion.store_move(station.name, message)
+            case PictureMessage():
+                ingestion.store_picture(station.name, message)
+            case OriginalPicture():
+                store_original(session, station.name, message)
+            case _:
+                refusal = refused[station.name] = _set_aside(session, station, letter, str(message))
+        receipt = Receipt(message=message_id(letter.payload), refusal=refusal, epoch=state.epoch, change=state.changes)
+        answers.append((letter.station, receipt))
+    ingestion.finish()
+    for name, cause in refused.items():
+        log.warning("Refused a message from %s: %s", name, cause)
+        latest = select(Refusal.id).filter_by(station=name).order_by(Refusal.id.desc()).limit(REFUSALS_KEPT)
+        session.execute(delete(Refusal).filter_by(station=name).where(Refusal.id.not_in(latest)))
+    return answers
+
+
+def _origin(letter: Letter, message: Message | BadMessageError) -> Origin:
+    sender = letter.signer if letter.by_stick or isinstance(message, BadMessageError) else message.sender
+    return Origin(letter.station, sender, letter.by_stick)
 
 
 def _set_aside(session: Session, station: Station, letter: Letter, cause: str) -> str:

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.identities import revoked
 from panthoot_cloud.names import counted
-from panthoot_cloud.reception import revoked
 from panthoot_cloud.rollouts import assignment_for, rollout_for
 from panthoot_cloud.store.tables import Camera, Deployment, Media, Station, now
 from panthoot_cloud.survey.cameras import last_alive
@@ -82,11 +82,20 @@ def station_views(session: Session, silent_hours: float) -> list[StationView]:
                 **status.gauges.model_dump() | {"backlog": sum(status.gauges.backlog.values())},
                 unreadable=unreadable.get(station.name, 0),
                 refused=station.refused,
-                problems=[*status.problems, *refused, *_disk_warning(status.gauges)],
+                problems=[*status.problems, *refused, *_name_warning(station), *_disk_warning(status.gauges)],
                 cameras=cameras[station.name],
             )
         )
     return views
+
+
+def _name_warning(station: Station) -> list[str]:
+    if station.address in (None, station.name):
+        return []
+    return [
+        f"It calls itself {station.address}, as another computer does. Give it a name of its own, or, if it has "
+        f"replaced that one, run `panthoot hq merge-station {station.name} {station.address}`."
+    ]
 
 
 def _disk_warning(gauges: Gauges) -> list[str]:

@@ -6,35 +6,45 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from panthoot_cloud.reception import BATCH, Letter, holdings, receive, revoked
+from panthoot_cloud.history import holdings, keep_history
+from panthoot_cloud.identities import Origin, objection
+from panthoot_cloud.reception import BATCH, Letter, receive
 from panthoot_cloud.store import Store
 from panthoot_core.errors import PanthootError
 from panthoot_core.messages import Receipt
 from panthoot_core.progress import progress
 from panthoot_core.settings import STATION_NAME
-from panthoot_core.stick import ANSWERS, FOLDER, OUTBOX, read_parcel, write_parcel
+from panthoot_core.stick import ANSWERS, FOLDER, OUTBOX, DamagedParcelError, read_parcel, signer_of, write_parcel
 
 
-def import_stick(store: Store, stick: Path) -> dict[str, Counter[str] | None]:
-    """By station, how many messages were stored and refused; None if it is revoked. The answers go on the stick."""
+def import_stick(store: Store, stick: Path) -> dict[str, Counter[str] | str]:
+    """By folder, how many messages were stored and refused, or why none was read. The answers go on the stick."""
     parcels = [
         each for each in sorted(stick.glob(f"{FOLDER}/*/{OUTBOX}")) if re.fullmatch(STATION_NAME, each.parent.name)
     ]
     if not parcels:
         raise PanthootError(f"{stick} holds no station's outbox. `panthoot agent export` writes one.")
+    keep_history(store)
+    return {parcel.parent.name: _import(store, parcel) for parcel in parcels}
+
+
+def _import(store: Store, parcel: Path) -> Counter[str] | str:
+    try:
+        name, sender = signer_of(parcel) or (parcel.parent.name, None)
+    except DamagedParcelError as error:
+        return str(error)
     with store.reading() as session:
-        gone = revoked(session)
-    outcomes: dict[str, Counter[str] | None] = dict.fromkeys(each.parent.name for each in parcels)
-    for parcel in parcels:
-        if parcel.parent.name not in gone:
-            outcomes[parcel.parent.name] = counts = Counter[str]()
-            write_parcel(parcel.with_name(ANSWERS), _answers(store, parcel, counts))
-    return outcomes
+        if cause := objection(session, origin := Origin(name, sender, by_stick=True)):
+            return cause
+    write_parcel(parcel.with_name(ANSWERS), _answers(store, parcel, origin, counts := Counter[str]()))
+    return counts
 
 
-def _answers(store: Store, parcel: Path, counts: Counter[str]) -> Iterator[tuple[str, bytes]]:
+def _answers(store: Store, parcel: Path, origin: Origin, counts: Counter[str]) -> Iterator[tuple[str, bytes]]:
     messages = progress(read_parcel(parcel), f"Importing {parcel.parent.name}")
-    while letters := [Letter(parcel.parent.name, *message) for message in islice(messages, BATCH)]:
+    while letters := [
+        Letter(origin.address, *each, by_stick=True, signer=origin.sender) for each in islice(messages, BATCH)
+    ]:
         for _, answer in receive(store, letters):
             if isinstance(answer, Receipt):
                 counts["refused" if answer.refusal else "stored"] += 1

@@ -28,6 +28,9 @@ CONNECT_SECONDS = 30
 KEEPALIVE_SECONDS = 120
 """A ping may have to wait behind a large message."""
 
+RECONNECT_SECONDS = 1, 30
+"""The wait doubles from the one to the other."""
+
 MAX_IN_FLIGHT = 100
 """More than a station ever sends at once, so that an alert never waits in paho's queue."""
 
@@ -85,7 +88,7 @@ class Link:
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=True)
         client.max_inflight_messages_set(MAX_IN_FLIGHT)
         client.connect_timeout = CONNECT_SECONDS
-        client.reconnect_delay_set(1, 30)
+        client.reconnect_delay_set(*RECONNECT_SECONDS)
         client.username_pw_set(broker.username, broker.password)
         if broker.tls:
             try:

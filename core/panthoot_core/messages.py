@@ -2,7 +2,8 @@
 
 import hashlib
 import zlib
-from typing import ClassVar, Self
+from contextlib import suppress
+from typing import ClassVar, NamedTuple, Self
 
 import msgpack
 from pydantic import Field, ValidationError
@@ -10,11 +11,14 @@ from pydantic import Field, ValidationError
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.fields import BundleId, Bytes, Count, Jpeg, MediaId, Name, Part, Text, Words, packed, unpacked
 from panthoot_core.findings import Findings, Observation
+from panthoot_core.identity import Key, Sender
 
 MAX_MESSAGE_BYTES = 1_900_000
 """Mosquitto disconnects a client whose packet is over 2,000,000 bytes."""
 
 MAX_CHUNK_BYTES = 1 << 20
+
+MAX_REPLACED = 100
 
 
 class BadMessageError(PanthootError):
@@ -24,6 +28,9 @@ class BadMessageError(PanthootError):
 class Message(Part, frozen=True):
     channel: ClassVar[str]
     """The last level of the topic."""
+
+    sender: Sender | None = None
+    """A station adds it as the message leaves."""
 
     def encode(self) -> bytes:
         fields = self.model_dump(exclude_defaults=True)
@@ -43,23 +50,55 @@ class Message(Part, frozen=True):
             raise BadMessageError(f"not msgpack: {error}") from error
 
 
-class Report(Message, frozen=True):
+class Version(NamedTuple):
+    """Tells a station's analyses of one file apart, and which is the later, even if it has lost its database."""
+
+    run: int
+    revision: int
+
+
+class AboutAnalysis(Message, frozen=True):
+    media: MediaId
+    run: Bytes = 0
+    revision: Count
+
+    @property
+    def version(self) -> Version:
+        return Version(self.run, self.revision)
+
+
+class Report(AboutAnalysis, frozen=True):
     channel = "report"
 
-    media: MediaId
-    revision: Count
     path: Text
     camera: Name | None = None
     replaces: MediaId | None = None
-    """Media that turned out to be an unfinished copy of this file."""
+    """Media that turned out to be this same recording: unfinished, or with other tags."""
+    also_replaces: tuple[MediaId, ...] = Field((), max_length=MAX_REPLACED)
+    """What was replaced before, in case HQ never heard of that."""
     findings: Findings
 
+    @property
+    def replaced(self) -> set[str]:
+        return {*filter(None, [self.replaces]), *self.also_replaces} - {self.media}
 
-class PictureMessage(Message, frozen=True):
+
+class Move(AboutAnalysis, frozen=True):
+    """A reported file now lies elsewhere. It shares the reports' channel, so that no access list needs a new line."""
+
+    channel = "report"
+
+    number: Count
+    """Counts the file's moves since its report."""
+    path: Text
+    camera: Name | None = None
+    renamed_from: Name | None = None
+    """The camera's folder that held it, if that is no longer there."""
+
+
+class PictureMessage(AboutAnalysis, frozen=True):
     channel = "picture"
 
-    media: MediaId
-    revision: Count
     track: Count
     face_track: Count | None = None
     """Without it, the picture shows the whole animal, person or vehicle."""
@@ -84,7 +123,7 @@ class Holdings(Message, frozen=True):
 
     epoch: Count
     earlier: tuple[tuple[Count, Bytes], ...] = ()
-    """Each epoch before a restore, and the last of its changes that survived."""
+    """Each earlier epoch, and the last of its changes that survived."""
 
 
 class OriginalRequest(Message, frozen=True):
@@ -121,6 +160,8 @@ class Assignment(Message, frozen=True):
 
     rollout: Count = 0
     bundle: BundleId | None = None
+    to: Key | None = None
+    """Which station it is for, as two may share a name and so a topic."""
 
 
 class Gauges(Part, frozen=True):
@@ -151,6 +192,8 @@ class StationStatus(Message, frozen=True):
     activity: Text | None = None
     """What it is doing about a later one."""
     gauges: Gauges = Gauges()
+    epoch: Count | None = None
+    """That of the last holdings which it went through."""
 
 
 class Fetch(Message, frozen=True):
@@ -191,6 +234,22 @@ FROM_HQ = (Receipt, Holdings, PictureRequest, OriginalRequest, Assignment, Chunk
 
 ALERT_CHANNEL = "alert"
 """HQ's alerts, in JSON, for other programs."""
+
+
+def decode_on(kind: type[Message], payload: bytes) -> Message:
+    """What travels on a kind's channel: that kind, or a move among the reports."""
+    try:
+        return kind.decode(payload)
+    except BadMessageError:
+        if kind is Report:
+            with suppress(BadMessageError):
+                return Move.decode(payload)
+        raise
+
+
+def with_sender(payload: bytes, sender: Sender | None) -> bytes:
+    """Every message is a msgpack map of under 15 fields, whose first byte counts them."""
+    return bytes([payload[0] + 1]) + payload[1:] + packed("sender") + packed(sender) if sender else payload
 
 
 def message_id(payload: bytes) -> bytes:

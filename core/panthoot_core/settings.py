@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     starter: UserPath = user_data_path("panthoot") / "starter"
     """Where the starter bundle is kept once fetched."""
     species_model: Literal["base", "large"] = "base"
-    """The starter's CLIP: ViT-B/32, or the slower and better ViT-L/14."""
+    """The starter's species model: SigLIP 2 ViT-B/16, or the paper's CLIP ViT-L/14."""
     species_list: str | None = None
     """The site's animals: the name of a shipped list, or a CSV file. By default, all shipped lists together."""
     device: Literal["auto", "cpu"] = "auto"
@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     """Where engines are kept once built."""
 
     station: str = Field(default_factory=_host_name, pattern=STATION_NAME)
-    """This station's name, unique among those of one HQ. The default is its last, or at first the host name."""
+    """What HQ calls this station. The default is its last, or at first the host name."""
     sample_seconds: float = Field(1.0, ge=0.01, le=10)
     """The time between the detector's looks at an animal that moves. Shorter follows it better, and costs more."""
     looks: Literal["motion", "steady"] = "motion"
@@ -69,6 +69,8 @@ class Settings(BaseSettings):
     """Where a station moves each file once HQ has its report. Without it, files stay in the inbox."""
     daily_megabytes: float | None = Field(None, gt=0)
     """What a station may send in a day. Pictures wait first, then reports; alerts always go."""
+    resend_megabytes: float = Field(200, ge=0)
+    """How much a station keeps of what HQ has confirmed, to send again after a restore there."""
     longest_clip_minutes: float = Field(120, gt=0, le=10_000)
     """A clip is analysed up to this length, and reported as partial."""
     monitor_port: int | None = Field(None, ge=1, le=65_535)
@@ -130,7 +132,7 @@ class Settings(BaseSettings):
 
     @property
     def starter_folder(self) -> Path:
-        """Each CLIP has its own, so that changing back fetches nothing."""
+        """Each species model has its own, so that changing back fetches nothing."""
         return self.starter if self.species_model == "base" else Path(f"{self.starter}-{self.species_model}")
 
     def private_data(self) -> Path:

@@ -16,16 +16,16 @@ from servers import eventually, free_port, running
 
 from panthoot_agent import archive, disk, trial, worker
 from panthoot_agent.analysis import Pace, analyse
+from panthoot_agent.content import content_hash
 from panthoot_agent.flow import Budget
 from panthoot_agent.inbox import Inbox
-from panthoot_agent.intake import Intake, content_hash
+from panthoot_agent.intake import Intake
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.naming import with_own_name
 from panthoot_agent.outbox import Priority
 from panthoot_agent.scanner import Signature
 from panthoot_agent.station import run_station
 from panthoot_core import supervision
-from panthoot_core.messages import Receipt
+from panthoot_core.messages import Receipt, Report
 from panthoot_core.settings import Settings
 
 DEER = paint(("deer", (0.3, 0.2, 0.3, 0.4)))
@@ -66,9 +66,9 @@ def test_after_a_stop_in_mid_file_a_trial_tells_a_power_cut_from_a_deadly_file(
         monkeypatch.setattr(trial, "_DECODE", [sys.executable, "-c", decoder])
         monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.5 if "sleep" in decoder else 600)
     path = write_clip(inbox / "a.mp4", [DEER] * 4)
-    ledger.count_attempt(media := content_hash(path, path.stat().st_size))
+    ledger.count_attempt(content_hash(path, path.stat().st_size))
     take(ledger, inbox, path)
-    assert ledger.outbox.report_of(media).findings.error == outcome
+    assert Report.decode(next(ledger.outbox.all_waiting()).payload).findings.error == outcome
 
 
 def test_a_hung_analysis_is_noticed(inbox, ledger, monkeypatch):
@@ -122,11 +122,6 @@ def test_a_full_disk_pauses_intake_shows_in_the_health_check_and_passes(inbox, l
         assert get("health")[0] == 200
         mosquitto.kill()
         eventually(lambda: "The broker cannot be reached" in get("health")[1])
-
-
-def test_a_station_keeps_its_name_unless_another_is_set(tmp_path):
-    given = [{"station": "river"}, {}, {"station": "lake"}, {}]
-    assert [with_own_name(Settings(data=tmp_path, **each)).station for each in given] == ["river"] * 2 + ["lake"] * 2
 
 
 def test_the_days_left_follow_the_last_months_rate():

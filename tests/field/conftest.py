@@ -1,5 +1,8 @@
 import pytest
 from camp import Camp
+from outpost import Outpost, listening
+
+from panthoot_agent import inbox, presence, uplink
 
 
 @pytest.fixture
@@ -11,3 +14,17 @@ def full(request):
 def camp(tmp_path):
     with Camp(tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def hq(store, mosquitto):
+    with listening(store, mosquitto.broker):
+        yield store
+
+
+@pytest.fixture
+def outpost(tmp_path, mosquitto, monkeypatch):
+    monkeypatch.setattr(uplink, "FIRST_RETRY_SECONDS", 0.2)
+    monkeypatch.setattr(inbox, "EMPTY_SECONDS", 0.05)
+    monkeypatch.setattr(presence, "CHECK_SECONDS", 0.05)
+    return Outpost(tmp_path / "north", mosquitto.broker, station="north")

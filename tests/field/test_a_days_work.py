@@ -66,8 +66,9 @@ def test_from_signing_in_to_an_export(camp, page):
 
     page.goto(f"{camp.web.base_url}/sightings/1")
     page.get_by_label("True time").fill("2026-03-01T18:00")
-    page.get_by_label("For").select_option(label="All of camera ridge")
+    page.get_by_label("For").select_option(label="Camera ridge, while its clock ran like this")
     page.get_by_role("button", name="Correct").click()
+    page.get_by_role("button", name="Confirm").click()
     is_told("Corrected 13 files")
 
     go("Exports")

@@ -45,6 +45,8 @@ class Access:
                 )
             url, password = self._set_up(address), secrets.token_urlsafe(24)
             session.merge(Credential(name=name, password_hash=mosquitto.hashed(password)))
+            if renew and (station := session.get(Station, name)):
+                station.key = None  # the file may be for a new computer
             self._write_account(out, url, name, password, station=name)
         self.write_broker_files()
 

@@ -31,6 +31,8 @@ _CONNECTIONS = 50
 class Store:
     def __init__(self, url: URL) -> None:
         """Open the database and bring its tables up to this version."""
+        self.last_receipt: tuple[int, int] | None = None
+        """The epoch and the change in which this process last gave one."""
         self._turn = threading.Lock()  # SQLite's own waiting only polls, so a busy writer would starve the others
         try:
             self.engine = _connect(url)

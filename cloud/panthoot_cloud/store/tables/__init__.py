@@ -3,7 +3,7 @@
 from panthoot_cloud.store.tables.alerts import Alert, Delivery, Occurrence, Watch
 from panthoot_cloud.store.tables.base import State, Table, now
 from panthoot_cloud.store.tables.link import Credential, EarlyPicture, Original, Refusal, Rollout, Station
-from panthoot_cloud.store.tables.media import Media
+from panthoot_cloud.store.tables.media import Media, Replaced
 from panthoot_cloud.store.tables.people import Action, Role, Token, User
 from panthoot_cloud.store.tables.sightings import (
     AgeClass,
@@ -15,12 +15,14 @@ from panthoot_cloud.store.tables.sightings import (
     Sighting,
     Space,
 )
-from panthoot_cloud.store.tables.survey import Camera, Correction, Deployment, Spot
+from panthoot_cloud.store.tables.species import BodyEmbedding
+from panthoot_cloud.store.tables.survey import Camera, Correction, Deployment, Listed, Spot
 
 __all__ = [
     "Action",
     "AgeClass",
     "Alert",
+    "BodyEmbedding",
     "Camera",
     "Correction",
     "Credential",
@@ -30,11 +32,13 @@ __all__ = [
     "Embedding",
     "Face",
     "Individual",
+    "Listed",
     "Match",
     "Media",
     "Occurrence",
     "Original",
     "Refusal",
+    "Replaced",
     "Role",
     "Rollout",
     "Sex",

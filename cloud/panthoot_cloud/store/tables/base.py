@@ -43,6 +43,8 @@ class State(Table):
     looked_over: Mapped[int] = mapped_column(server_default="0")
     """The last sighting that was checked for alerts and for repeats."""
     epoch: Mapped[int] = mapped_column(server_default="0")
-    """Drawn at random when the database is made or restored."""
+    """Drawn at random when the database is made or restored, and when a process starts to give receipts."""
+    receipted: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    """The last change of this epoch that gave any."""
     earlier_epochs: Mapped[list[Any]] = mapped_column(server_default="[]")
     """Pairs of an epoch and the last of its changes that this database holds."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey
+from sqlalchemy import JSON, ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
@@ -18,6 +18,13 @@ class Station(Table):
     """Its latest `StationStatus`; empty before the first."""
     refused: Mapped[int] = mapped_column(default=0, server_default="0")
     """How many of its messages HQ could not accept."""
+    key: Mapped[bytes | None]
+    """The public key by which it is known. None until it has shown one."""
+    former_key: Mapped[bytes | None]
+    """That of the computer which this one replaced."""
+    address: Mapped[str | None]
+    """The name that it gives itself, and so its topics. It is not its name here if another station had that."""
+    renames: Mapped[int] = mapped_column(default=0, server_default="0")
 
 
 class Credential(Table):
@@ -46,7 +53,7 @@ class Rollout(Table):
 
 
 class EarlyPicture(Table):
-    """A picture that overtook its report."""
+    """A picture, or a move, that overtook its report."""
 
     __tablename__ = "early_pictures"
 
@@ -54,6 +61,7 @@ class EarlyPicture(Table):
     station: Mapped[str]
     media_id: Mapped[str] = mapped_column(index=True)
     payload: Mapped[bytes]
+    is_move: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class Original(Table):

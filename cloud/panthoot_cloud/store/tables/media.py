@@ -3,22 +3,32 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from sqlalchemy import BigInteger, Index
+from sqlalchemy import BigInteger, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import Table, now
 from panthoot_cloud.store.tables.survey import Camera
+from panthoot_core.messages import Version
 
 if TYPE_CHECKING:
     from panthoot_cloud.store.tables.sightings import Sighting
 
+IS_UNREADABLE = text("status = 'unreadable'")
+"""Spelled out, as SQLite uses no partial index for a bound value."""
+
 
 class Media(Table):
     __tablename__ = "media"
-    __table_args__ = (Index("ix_media_by_camera", "camera_id", "taken_at"),)
+    __table_args__ = (
+        Index("ix_media_by_camera", "camera_id", "taken_at"),
+        Index("ix_media_unreadable", "status", "path", sqlite_where=IS_UNREADABLE, postgresql_where=IS_UNREADABLE),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    run: Mapped[int] = mapped_column(BigInteger, default=0, server_default="0")
     revision: Mapped[int]
+    moves: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The number of its last move since that report."""
     station: Mapped[str]
     camera: Mapped[str | None]
     """As reported, like `captured_at`. Corrections lead from these two to `camera_id` and `taken_at`."""
@@ -44,3 +54,18 @@ class Media(Table):
 
     assigned: Mapped[Camera] = relationship(primaryjoin="foreign(Media.camera_id) == Camera.id", viewonly=True)
     sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
+
+    @property
+    def version(self) -> Version:
+        return Version(self.run, self.revision)
+
+
+class Replaced(Table):
+    """Media that a report of this run and revision replaced. Its own report, on an old stick, cannot bring it back."""
+
+    __tablename__ = "replaced"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    station: Mapped[str]
+    run: Mapped[int] = mapped_column(BigInteger)
+    revision: Mapped[int]
