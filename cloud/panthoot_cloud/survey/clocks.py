@@ -29,7 +29,7 @@ def place(
     """
     placed = reported
     for correction in corrections:
-        if is_camera(correction, placed.camera) and covers(correction, path, captured_at):
+        if covers(correction, path, captured_at) and is_camera(correction, placed.camera):
             if correction.new_camera is not None:
                 placed = placed._replace(camera=correction.new_camera)
             if correction.shift is not None and (true := shifted(captured_at, correction.shift, now)):

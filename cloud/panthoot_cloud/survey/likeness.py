@@ -1,5 +1,6 @@
 """Whether two pictures from a fixed camera show the very same thing. No model is asked, so any bundle will do."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -23,12 +24,13 @@ class Look:
         windows = sliding_window_view(_detail(from_jpeg(jpeg), _SIDE), (_MIDDLE, _MIDDLE))
         self._jpeg, self._windows = jpeg, vectors.unit(windows.reshape(-1, _MIDDLE**2))
 
-    def likeness(self, jpeg: bytes) -> float:
-        """The correlation of their fine detail, where it is best."""
-        return 1.0 if jpeg == self._jpeg else float((self._windows @ _middles(jpeg).T).max())
-
-    def is_of(self, jpeg: bytes) -> bool:
-        return self.likeness(jpeg) >= SAME_LOOK
+    def is_of(self, jpegs: Mapping[int, bytes]) -> set[int]:
+        """The keys of those whose fine detail correlates well enough with its own, where the two fit best."""
+        if not jpegs:
+            return set()
+        fits = np.concatenate([_middles(each) for each in jpegs.values()]) @ self._windows.T
+        best = fits.reshape(len(jpegs), -1).max(axis=1)
+        return {key for key, fit in zip(jpegs, best, strict=True) if fit >= SAME_LOOK or jpegs[key] == self._jpeg}
 
 
 @lru_cache(maxsize=256)

@@ -128,6 +128,8 @@ def settle_corrections(session: Session, changed: Collection[Correction]) -> lis
             taken_to = session.scalars(select(Correction.new_camera).filter_by(station=each.station).distinct())
             known = [name for name in (each.camera, *taken_to) if name and cameras.has(each.station, name)]
             query = query.where(Media.camera_id.in_([cameras.get(each.station, name).id for name in known]))
+        if each.start or each.end:
+            query = query.where(Media.captured_at.between(each.start or datetime.min, each.end or datetime.max))
         files.update(() if each.media_id else session.scalars(query))
     return place_anew(session, files)
 
@@ -153,6 +155,7 @@ def follow_clocks(session: Session, arrived: Collection[Media]) -> None:
                 for each in arrived
                 if is_camera(correction, cameras.by_id[each.camera_id].name)
                 and covers(correction, each.path, each.captured_at)
+                and shifted(each.captured_at, correction.shift or 0, now())
             ]
             if own:
                 place_anew(session, follow(session, cameras, correction, len(own)))

@@ -31,7 +31,7 @@ RECENT = 300
 """Of a camera's sightings, those among which a new spot is looked for."""
 
 COMPARED = 60
-"""Of those with one box, the latest whose pictures are compared with a new one's."""
+"""Pictures at once. In the search for a new spot, that many are spread over all that share a box."""
 
 WAITING, ASKED_AT_ONCE = 100_000, 1000
 """The latest sightings whose picture is waited for, and how many of them one look asks about."""
@@ -159,8 +159,8 @@ def _spot_like(session: Session, camera: int, still: Still, rivals: list[Still])
     if not (jpeg := _pictures(session, [still]).get(still.id)):
         return None
     rivals = rivals[:: len(rivals) // COMPARED + 1]
-    look, pictures = Look(jpeg), _pictures(session, rivals)
-    alike = [each for each in rivals if each.id in pictures and look.is_of(pictures[each.id])]
+    same = Look(jpeg).is_of(_pictures(session, rivals))
+    alike = [each for each in rivals if each.id in same]
     if not are_repeats(alike):
         return None
     boxes = [each.box for each in alike]
@@ -173,28 +173,32 @@ def _spot_like(session: Session, camera: int, still: Still, rivals: list[Still])
 
 
 def _gather(session: Session, turns: Turns, spot: Spot, stills: list[Still]) -> list[Still]:
-    """Give the spot those that are it, and return the others.
-
-    One whose picture is on its way counts until that comes, if it has a label that the spot has had.
-    """
+    """Give the spot those that are it, and return the others."""
     on_it = iou([Box(*spot.box)], [each.box for each in stills])[0] >= SAME_SPOT_IOU
     near = [each for each, on in zip(stills, on_it, strict=True) if on]
     if spot.jpeg is None:  # it is from before pictures were compared, and only a person's release of it still counts
         near = [] if spot.held else near
     elif near:
-        look = Look(spot.jpeg)
         near = [each for each in near if turns.are_one(spot.camera_id, each.at, spot.seen_at)]
-        labels = set(session.scalars(select(Sighting.first_label).filter_by(spot_id=spot.id).distinct()))
-        pictures = _pictures(session, near)
-        labels |= {each.label for each in near if each.id in pictures and look.is_of(pictures[each.id])}
-        near = [
-            each for each in near if (look.is_of(pictures[each.id]) if each.id in pictures else each.label in labels)
-        ]
+        near = _alike(session, spot.id, Look(spot.jpeg), near)
     taken = {each.id for each in near}
     for ids in in_batches(taken):
         held = _MAY_BE_HELD if spot.held else False
         session.connection().execute(update(Sighting).where(Sighting.id.in_(ids)).values(spot_id=spot.id, held=held))
     return [each for each in stills if each.id not in taken]
+
+
+def _alike(session: Session, spot: int, look: Look, stills: list[Still]) -> list[Still]:
+    """One whose picture is on its way counts until that comes, if it has a label that the spot has had."""
+    pictured: set[int] = set()
+    same: set[int] = set()
+    for start in range(0, len(stills), COMPARED):
+        pictured.update(pictures := _pictures(session, stills[start : start + COMPARED]))
+        same |= look.is_of(pictures)
+    labels = {each.label for each in stills if each.id in same}
+    if len(pictured) < len(stills):
+        labels.update(session.scalars(select(Sighting.first_label).filter_by(spot_id=spot).distinct()))
+    return [each for each in stills if each.id in same or (each.id not in pictured and each.label in labels)]
 
 
 def _unjudged(session: Session) -> Sequence[int]:
@@ -204,10 +208,8 @@ def _unjudged(session: Session) -> Sequence[int]:
 
 
 def _pictures(session: Session, stills: Sequence[Still]) -> dict[int, bytes]:
-    queries = (
-        select(Sighting.id, Sighting.jpeg).where(Sighting.id.in_(ids)) for ids in in_batches(each.id for each in stills)
-    )
-    return {number: jpeg for query in queries for number, jpeg in session.execute(query) if jpeg}
+    query = select(Sighting.id, Sighting.jpeg).where(Sighting.id.in_([each.id for each in stills]))
+    return {number: jpeg for number, jpeg in session.connection().execute(query) if jpeg}
 
 
 def _release(session: Session, sightings: Iterable[int]) -> None:

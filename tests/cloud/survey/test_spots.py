@@ -124,7 +124,7 @@ def test_a_real_leaf_looks_the_same_in_another_light_and_real_pumas_do_not(data)
         boxes = {name: Box(*map(float, box)) for name, _, _, *box in list(csv.reader(file))[1:]}
     names = [f"camera-1/EK0000{number}.JPG" for number in (22, 25)]
     morning, later = (crop(data / "photos" / "rainforest" / name, boxes[name]) for name in names)
-    assert Look(morning).is_of(later)
+    assert Look(morning).is_of({1: later}) == {1}
     on_the_path = Box(0.2, 0.3, 0.6, 0.4)
     first, *others = (crop(data / "photos" / "ranch" / "puma" / f"000{n}.jpg", on_the_path) for n in (7216, 7488, 7548))
-    assert not any(map(Look(first).is_of, others))
+    assert Look(first).is_of(dict(enumerate(others))) == set()
