@@ -91,7 +91,7 @@ def read_table(name: str, content: bytes, columns: Mapping[str, Sequence[str]], 
         raise PanthootError(f"{name} has no header with columns such as {', '.join(islice(required or columns, 8))}.")
     grid, top, header, names = best
     if lacking := [each for each in required if each not in names]:
-        raise PanthootError(f"{grid.place} {top}: the header lacks the columns {', '.join(lacking)}.")
+        raise PanthootError(f"{name} has no header with all its columns: {', '.join(lacking)} cannot be found.")
     headings: dict[str, str] = {}
     for column, heading in zip(names, header, strict=True):
         if column in headings:
@@ -138,12 +138,24 @@ def _head(grid: _Grid) -> _Lines:
         return
 
 
-def _texts(name: str, content: bytes) -> list[_Grid]:
+def sheet_lines(name: str, content: bytes) -> list[tuple[str, list[str]]]:
+    """The rows of a workbook's only sheet, each with its place, for tables that may have no header."""
+    if len(sheets := _sheets(name, content)) != 1:
+        raise PanthootError(f"{name} has {len(sheets)} sheets with cells. Save the table as a file of its own.")
+    return [(f"{sheets[0].place} {number}", cells) for number, cells in sheets[0].lines()]
+
+
+def decoded(name: str, content: bytes) -> str:
     # With more than a glance at the text, the library would judge its language, and take some UTF-8 for cp1252.
     text = charset_normalizer.from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
     if text is None:
         raise PanthootError(f"{name} is not text. Save it as CSV UTF-8, or as a workbook whose name ends in .xlsx.")
-    return [_Grid(f"{name}, line", partial(_split, str(text), separator)) for separator in ",;\t|"]
+    return str(text)
+
+
+def _texts(name: str, content: bytes) -> list[_Grid]:
+    text = decoded(name, content)
+    return [_Grid(f"{name}, line", partial(_split, text, separator)) for separator in ",;\t|"]
 
 
 def _split(text: str, separator: str) -> _Lines:

@@ -39,7 +39,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table_and_names_the_othe
         ("t.xlsx", workbook(lambda book: book.active.cell(500_000, 11, "name")), "spans over 5,000,000 cells"),
         ("t.csv", workbook(lambda book: book.active.append(["name"])), "is not text|has no header"),
         ("t.csv", b"", "has no header"),
-        ("t.csv", b"size\n1", "lacks the columns name"),
+        ("t.csv", b"size\n1", "no header with all its columns: name cannot be found"),
         ("t.csv", b"name,size,length", "two columns give the size, 'size' and 'length'"),
         ("t.csv", b"name,,size\n" + b"a,,1\n" * 200 + b"a,b,1", "line 202 has more cells"),
     ],
