@@ -4,7 +4,9 @@ ARG CUDA=13.0.1
 # pycuda is compiled, which needs the whole toolkit.
 FROM nvidia/cuda:${CUDA}-devel-ubuntu24.04 AS build
 RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev python3-venv
-RUN --mount=target=/source python3 -m venv /opt/panthoot && /opt/panthoot/bin/pip install --no-cache-dir "/source[gpu]"
+ARG EXTRA=gpu
+RUN --mount=target=/source python3 -m venv /opt/panthoot \
+    && /opt/panthoot/bin/pip install --no-cache-dir "/source[${EXTRA}]"
 
 FROM nvidia/cuda:${CUDA}-runtime-ubuntu24.04
 RUN apt-get update && apt-get install -y --no-install-recommends python3 \

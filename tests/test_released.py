@@ -9,17 +9,16 @@ from zlib import crc32
 import msgpack
 import pytest
 from browsing import parts, signed_in, visitor
+from outpost import Outpost, files, listening
 from samples import column
-from servers import eventually, running
+from servers import eventually
 from sqlalchemy import func, select, table
 
+from panthoot_agent import inbox
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.uplink import Uplink
-from panthoot_cloud.consumer import Consumer
-from panthoot_cloud.rollouts import Rollouts
 from panthoot_cloud.stick import import_stick
 from panthoot_cloud.store import DATABASE_FILE, Store
-from panthoot_cloud.store.tables import Face, Media, Sighting
+from panthoot_cloud.store.tables import Face, Media, Sighting, Station
 from panthoot_core.settings import Settings
 
 STATION = "ridge-camp"
@@ -109,14 +108,35 @@ def assert_has_all_that_it_sent(store):
     assert [bool(jpeg) for jpeg in column(store, Face.jpeg)] == [True] * 2
 
 
-def test_its_outbox_is_delivered(folder, mosquitto, store):
+@pytest.fixture
+def outpost(folder, mosquitto, tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox, "EMPTY_SECONDS", 0)
+    (made := Outpost(tmp_path, mosquitto.broker)).data = folder
+    return made
+
+
+def test_its_outbox_is_delivered(folder, outpost, store):
     rows(folder / LEDGER_FILE, "UPDATE outbox SET state = 'waiting', epoch = NULL, change = NULL")
-    consumer = Consumer(store, mosquitto.broker, Rollouts(store, Settings()), lambda: "")
-    with Ledger(folder / LEDGER_FILE) as ledger, running(consumer.run):
-        consumer.connected.wait()
-        with running(Uplink(STATION, mosquitto.broker, ledger).run):
-            eventually(lambda: not ledger.outbox.count())
+    with listening(store, outpost.broker):
+        outpost.work()
     assert_has_all_that_it_sent(store)
+
+
+def test_its_files_still_count_once_after_its_station_and_a_folder_are_renamed(data, hq, outpost):
+    before = files(hq.store, Media.id)
+    (outpost.inbox / "ridge").mkdir()
+    shutil.copyfile(data / "clips" / "forest-chimps.mp4", outpost.inbox / "ridge" / "forest-chimps.mp4")
+    (outpost.inbox / "camp").mkdir()
+    (outpost.inbox / "camp" / "EK000099.JPG").touch()
+    with listening(hq.store, outpost.broker):
+        with outpost.running(station="lake"):
+            eventually(lambda: column(hq.store, Station.name) == ["lake"])
+            outpost.catch_up()
+        (outpost.inbox / "ridge").rename(outpost.inbox / "fig")
+        outpost.work()
+    assert files(hq.store, Media.id) == sorted((path.replace("ridge/", "fig/"), media) for path, media in before)
+    deployments = signed_in(hq).get("/api/v1/deployments").json()
+    assert ("lake", "fig", "Fig tree") in [(each["station"], each["camera"], each["place"]) for each in deployments]
 
 
 def test_its_unsigned_stick_is_taken_in_once(folder, store, tmp_path):

@@ -193,7 +193,7 @@ def today() -> date:
 
 def _forget_vanished(database: sqlite3.Connection, media: str) -> bool:
     """Or a folder that gets its old name back would pass for done. Says whether there was any."""
-    paths = database.execute("SELECT path FROM files WHERE media = ? AND NOT archived LIMIT 100", [media]).fetchall()
+    paths = database.execute("SELECT path FROM files WHERE media = ? AND NOT archived LIMIT 20", [media]).fetchall()
     vanished = [row for row in paths if Signature.of(os.fsdecode(row[0])) is None]
     database.executemany("DELETE FROM files WHERE path = ?", vanished)
     return bool(vanished)

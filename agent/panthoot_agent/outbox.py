@@ -41,6 +41,7 @@ class Outgoing(NamedTuple):
 class Outbox:
     def __init__(self, transaction: Transaction) -> None:
         self._transaction = transaction
+        self._may_keep_too_much = True
 
     def add(self, message: Sendable) -> None:
         with self._transaction() as database:
@@ -83,6 +84,7 @@ class Outbox:
         with self._transaction() as database:
             database.executemany("UPDATE outbox SET state = ?, refusal = ?, epoch = ?, change = ? WHERE id = ?", rows)
             database.executemany("DELETE FROM outbox WHERE id = ? AND channel = 'original'", [row[-1:] for row in rows])
+        self._may_keep_too_much = True
 
     def send_faces_again(self, request: PictureRequest) -> None:
         with self._transaction() as database:
@@ -110,6 +112,9 @@ class Outbox:
 
     def forget_delivered(self, megabytes: float) -> None:
         """The oldest go, until the rest fit in this much. Their media keep where HQ stored them."""
+        if not self._may_keep_too_much:  # adding them up reads them all
+            return
+        self._may_keep_too_much = False
         kept = "SELECT sequence, length(payload) AS size FROM outbox WHERE state = 'kept'"
         with self._transaction() as database:
             if database.execute(f"SELECT total(size) FROM ({kept})").fetchone()[0] <= megabytes * 1e6:

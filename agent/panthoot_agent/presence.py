@@ -10,7 +10,7 @@ from panthoot_agent.inbox import Inbox
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
 from panthoot_agent.ledger_file import DamagedLedgerError
 from panthoot_agent.scanner import Stamp
-from panthoot_core.media.files import printable
+from panthoot_core.media.files import is_hidden, printable
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Presence:
     def _cause(self, inode: int | None) -> str | None:
         try:
             with os.scandir(self._inbox.folder) as entries:
-                is_empty = next(entries, None) is None
+                is_empty = all(is_hidden(entry.name) for entry in entries)
         except OSError as error:
             return "has gone" if inode is None else f"cannot be read: {error.strerror}"
         if inode is None or inode == self._known:

@@ -1,6 +1,6 @@
 """The same work on each of many files: on this machine, or over a Ray cluster, with the same results in order."""
 
-import os
+import platform
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -76,9 +76,9 @@ def _on_ray(
 def _on_worker(work: Work[Result], path: Path, exists: bool, settings: str, bundle: str) -> Result:
     models = _models(settings)
     if models.bundle.id != bundle:
-        raise PanthootError(f"{os.uname().nodename} has {models.name}. Give every machine the same bundle.")
+        raise PanthootError(f"{platform.node()} has {models.name}. Give every machine the same bundle.")
     if exists and not path.exists():  # it would otherwise be reported as unreadable
-        raise PanthootError(f"{os.uname().nodename} cannot see {path}. Mount the files at one path on every machine.")
+        raise PanthootError(f"{platform.node()} cannot see {path}. Mount the files at one path on every machine.")
     return work(path, models)
 
 

@@ -48,7 +48,7 @@ def run_station(folder: Path, settings: Settings, selection: Selection, broker: 
             return [*selection.problems, *worker.problems]
 
         def status() -> StationStatus:
-            shelved, lost = selection.shelf.state(), ledger.register.count_lost()
+            shelved, lost = worker.shelved, ledger.register.count_lost()
             notices = damage, lost and LOST.format(lost), uplink.is_over_budget and OVER_BUDGET
             return StationStatus(
                 bundle=worker.models.name,

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.1
 FULL_SECONDS = 5.0
 
-TIDY_SECONDS = 60.0
+TIDY_SECONDS = 300.0
 """The time between looks at how much is kept of what HQ has."""
 
 HANG_SECONDS = 300.0
@@ -48,6 +48,8 @@ class Worker:
         on_queued: Callable[[], None],
         author: Author = NOBODY,
     ) -> None:
+        self.shelved = selection.shelf.state()
+        """As of its last look at which models to use, so that HQ hears of a rollout and its models together."""
         self.models = self._latest = selection.current()
         self.models.compile()
         self.requests: queue.SimpleQueue[OriginalRequest] = queue.SimpleQueue()
@@ -78,6 +80,7 @@ class Worker:
             try:
                 if self._between_files():
                     self._take_files(stop)
+                if not (self._is_full or self._inbox.waiting or self._presence.problem):
                     describe_earlier(self._ledger)
                 if self._archive and not self._inbox.waiting:  # a clip may need the time of the photo before it
                     self._archive.move_some()
@@ -125,6 +128,7 @@ class Worker:
                 log.info("%d files to go", self._inbox.waiting)
 
     def _follow_selection(self) -> None:
+        shelved = self._selection.shelf.state()
         try:
             if self._latest is not (latest := self._selection.current()):
                 self._latest = latest
@@ -134,3 +138,4 @@ class Worker:
             if self._models_problem != (problem := f"Keeping {self.models.name}: {error}"):
                 log.error("%s", problem)
             self._models_problem = problem
+        self.shelved = shelved

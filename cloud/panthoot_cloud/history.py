@@ -12,7 +12,7 @@ from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import State
 from panthoot_core.messages import Holdings
 
-EPOCHS_KEPT = 4000
+EPOCHS_KEPT = 1000
 """Stations send again what they keep of an older one."""
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud import names
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.store import Store, state_of, tables
-from panthoot_cloud.store.tables import Camera, Face, Rollout, Station
+from panthoot_cloud.store.tables import Camera, Face, Rollout, Sighting, Station
 from panthoot_cloud.waiting import take_up_waiting
 
 
@@ -39,7 +39,7 @@ def rename_camera(session: Session, camera: Camera, station: str, name: str) -> 
     there = session.scalars(select(Camera).filter_by(station=station).where(Camera.id != camera.id))
     same = next((each for each in there if names.key(each.name) == names.key(name)), None)
     before, after = f" {camera.station}/{camera.name}", f" {station}/{same.name if same else name}"
-    faces = update(Face).where(Face.encounter.endswith(before, autoescape=True))
+    faces = update(Face).where(Face.sighting_id.in_(select(Sighting.id).filter_by(camera_id=camera.id)))
     session.connection().execute(faces.values(encounter=func.replace(Face.encounter, before, after)))
     state_of(session).catalogue_version += 1
     if same:

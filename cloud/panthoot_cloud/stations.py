@@ -70,6 +70,8 @@ def station_views(session: Session, silent_hours: float) -> list[StationView]:
         wanted = rollout.title if rollout else "its own bundle"
         answered = status.answered == assignment_for(session, station.name)
         refused = [f"It did not take {wanted}: {status.failure}"] if answered and status.failure else []
+        strayed = rollout and answered and not status.failure and status.bundle != rollout.title
+        instead = [f"It uses {status.bundle} in place of the published {wanted}. Publish that again, or withdraw it."]
         views.append(
             StationView(
                 name=station.name,
@@ -82,7 +84,13 @@ def station_views(session: Session, silent_hours: float) -> list[StationView]:
                 **status.gauges.model_dump() | {"backlog": sum(status.gauges.backlog.values())},
                 unreadable=unreadable.get(station.name, 0),
                 refused=station.refused,
-                problems=[*status.problems, *refused, *_name_warning(station), *_disk_warning(status.gauges)],
+                problems=[
+                    *status.problems,
+                    *refused,
+                    *(instead if strayed else []),
+                    *_name_warning(station),
+                    *_disk_warning(status.gauges),
+                ],
                 cameras=cameras[station.name],
             )
         )

@@ -249,7 +249,7 @@ def decode_on(kind: type[Message], payload: bytes) -> Message:
 
 def with_sender(payload: bytes, sender: Sender | None) -> bytes:
     """Every message is a msgpack map of under 15 fields, whose first byte counts them."""
-    return bytes([payload[0] + 1]) + payload[1:] + packed("sender") + packed(sender) if sender else payload
+    return bytes([(payload[0] + 1) % 256]) + payload[1:] + packed("sender") + packed(sender) if sender else payload
 
 
 def message_id(payload: bytes) -> bytes:

@@ -49,7 +49,10 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu"] = "auto"
     """`cpu` leaves the GPU alone."""
     arithmetic: Literal["fastest", "int8", "fp32"] = "fastest"
-    """`fp32` computes in nothing less. `int8` uses a bundle's INT8 graphs on a GPU too, as `fastest` does on a CPU."""
+    """`fastest` times the precisions once on a CPU, and is FP16 on a GPU. `int8` takes a bundle's INT8 graphs untimed.
+
+    `fp32` computes in nothing less.
+    """
     threads: int = Field(0, ge=0, le=1024)
     """How many of the CPU's cores an engine uses; 0 is all."""
     engines: UserPath = user_cache_path("panthoot") / "engines"

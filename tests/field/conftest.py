@@ -17,7 +17,9 @@ def camp(tmp_path):
 
 
 @pytest.fixture
-def hq(store, mosquitto):
+def hq(request, mosquitto):
+    """On SQLite, and for a test that takes `database` on PostgreSQL too."""
+    store = request.getfixturevalue("any_store" if "database" in request.fixturenames else "store")
     with listening(store, mosquitto.broker):
         yield store
 

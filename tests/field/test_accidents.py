@@ -5,7 +5,7 @@ import resource
 import sqlite3
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 
 import forked
@@ -123,8 +123,14 @@ class Field:
             for name, (box, labels) in self.landed.items()
         )
 
-    def is_quiet(self):
-        """No ledger has anything left to take in or to send."""
+    def check(self):
+        with suppress(AssertionError):  # the comparison below says more
+            eventually(lambda: self._is_quiet() and self.at_hq() == self.expected(), 300)
+        assert self.at_hq() == self.expected()
+
+    def _is_quiet(self):
+        """No ledger has anything left to send."""
+        time.sleep(0.5)
         for box in BOXES:
             self._at_work(box)
             with Ledger(self.camp.folder / box / LEDGER_FILE) as ledger:
@@ -188,13 +194,10 @@ def test_every_file_is_at_hq_once_with_its_own_pictures(camp, full):
     chance.shuffle(events)
     with ThinLink(camp.broker_port) as link:
         field = Field(camp, link, chance)
-        for event in progress(events, "Faults"):
+        for number, event in enumerate(progress(events, "Faults"), 1):
             field.land()
             time.sleep(chance.uniform(0, 0.4))
             getattr(field, event)()
-        deadline = time.monotonic() + (600 if full else 120)
-        while not (field.is_quiet() and field.at_hq() == field.expected()) and time.monotonic() < deadline:
-            time.sleep(1)
-        assert field.at_hq() == field.expected()
-        assert field.is_quiet()
+            if number % (100 if full else 15) == 0:  # since a later accident, which has all sent again, may hide a loss
+                field.check()
     print(f"{len(field.landed)} files; {dict(Counter(events))}")

@@ -107,7 +107,7 @@ def test_a_tagged_copy_counts_once_but_the_same_view_at_another_time_is_another_
     assert files(hq) == [("ridge/a.jpg",), ("ridge/b.jpg",)]
 
 
-def test_each_bad_file_of_a_failing_card_counts_once(outpost, hq):
+def test_each_bad_file_of_a_failing_card_counts_once(outpost, hq, database):
     (card := outpost.inbox / "ridge").mkdir()
     for number in range(30):
         (card / f"{number}.jpg").write_bytes(b"\xff" * 900 * (number % 2))
@@ -125,7 +125,9 @@ def test_each_bad_file_of_a_failing_card_counts_once(outpost, hq):
     assert files(hq, Media.status) == expected
 
 
-def test_a_renamed_folder_takes_its_deployment_its_corrections_and_its_archived_files(outpost, hq, monkeypatch):
+def test_a_renamed_folder_takes_its_deployment_its_corrections_and_its_archived_files(
+    outpost, hq, database, monkeypatch
+):
     monkeypatch.setattr(archive, "REST_SECONDS", 0)
     monkeypatch.setattr(archive, "PAUSE_SECONDS", 0)
     with hq.writing() as session:

@@ -2,7 +2,9 @@
 
 import getpass
 import hashlib
+import os
 import secrets
+import shutil
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -43,8 +45,8 @@ def write_files(folder: Path, port: int, hq: Account, listener: Account, station
             "# `panthoot hq add-station` writes this file anew.",
             f"user {getpass.getuser()}",
             "allow_anonymous false",
-            f"password_file {folder / 'passwords'}",
-            f"acl_file {folder / 'acl'}",
+            *_reading("password_file", folder / "passwords"),
+            *_reading("acl_file", folder / "acl"),
             f"max_packet_size {MAX_PACKET_BYTES}",
             "max_queued_messages 5000",
             "max_queued_bytes 64000000",
@@ -56,6 +58,15 @@ def write_files(folder: Path, port: int, hq: Account, listener: Account, station
             f"keyfile {folder / certificates.KEY}",
         ],
     )
+
+
+def _reading(option: str, file: Path) -> list[str]:
+    """Mosquitto 2.1 moved each of these options into a plugin, which 2.0 lacks, and 3.0 drops the options."""
+    if program := shutil.which("mosquitto", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])):
+        prefix, name = Path(program).resolve().parents[1], f"mosquitto_{option}.so"
+        if plugins := [*prefix.glob(f"lib*/{name}"), *prefix.glob(f"lib*/*/{name}")]:
+            return [f"global_plugin {plugins[0]}", f"plugin_opt_{option} {file}"]
+    return [f"{option} {file}"]
 
 
 def _write(path: Path, lines: Iterable[str]) -> None:
