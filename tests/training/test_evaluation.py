@@ -9,6 +9,7 @@ from samples import Population
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
+from panthoot_training.evaluation.comparison import Comparison
 from panthoot_training.evaluation.detection import kind_figures
 from panthoot_training.evaluation.discovery import evaluate_discovery
 from panthoot_training.evaluation.reid import OpenSet, class_averaged
@@ -48,6 +49,25 @@ def test_pairs_are_balanced_and_never_from_one_track():
     pairs = balanced_pairs(replace(IN_TRACKS, packed=IN_TRACKS.packed[::2].repeat(2, axis=0)))
     assert {len(pairs.same), *map(len, pairs.different)} == {6 * 45}
     assert pairs.same.max() < 0.999
+
+
+def test_a_rare_visitor_adds_its_pairs_and_takes_none_away():
+    faces = Population(7).enrolled(range(7), 20)
+    regulars, rare = faces.individuals < 6, np.flatnonzero(faces.individuals == 6)[:2]
+    before, after = (balanced_pairs(faces.take(rows)) for rows in (regulars, np.r_[np.flatnonzero(regulars), rare]))
+    assert (len(before.same), {len(after.same), *map(len, after.different)}) == (1140, {1141})
+    areas = [roc_auc(pairs.same, np.concatenate(pairs.different)) for pairs in (before, after)]
+    assert areas[1] == pytest.approx(areas[0], abs=0.005)
+
+
+def test_a_different_pair_is_never_of_one_individual():
+    faces = Enrolled.of([b"\1\0\0"] * 50 + [b"\0\1\0"] * 2 + [b"\0\0\1"] * 9, [0] * 50 + [1] * 2 + [2] * 9, [""] * 61)
+    pairs = balanced_pairs(faces)
+    assert (len(pairs.same), pairs.same.min(), np.max(pairs.different)) == (861 + 1 + 36, 1, 0)
+
+
+def test_a_tie_is_not_worse_whatever_its_rounding():
+    assert [Comparison(9, 0.1 + 0.2, new).is_worse for new in (0.3, 0.2999, 0.31)] == [False, True, False]
 
 
 @pytest.mark.parametrize("evaluation", [split_by_order, balanced_pairs])

@@ -1,5 +1,6 @@
 """A new face embedder against the present one, on the faces that people have confirmed at HQ."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class Comparison(NamedTuple):
     present: float
     new: float
     """The share of right first candidates, with each individual's latest encounters against the earlier ones."""
+
+    @property
+    def is_worse(self) -> bool:
+        """Equal shares can differ in their last bits, since they are summed in another order."""
+        return self.new < self.present and not math.isclose(self.new, self.present)
 
 
 def compare_embedders(

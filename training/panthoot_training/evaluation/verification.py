@@ -1,6 +1,6 @@
 """Verification, by the protocol of Iashin et al. (2025): do two faces show one individual?"""
 
-from itertools import combinations
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,8 @@ from panthoot_core.errors import PanthootError
 
 NEGATIVE_SETS = 10
 
-MAX_TRACKS = 100
-"""Of one individual. Pairs grow with its square."""
+MAX_TRACKS = 42
+"""Of one individual, as in the paper's Bossou set. Pairs grow with its square."""
 
 
 class Pairs(NamedTuple):
@@ -24,22 +24,28 @@ class Pairs(NamedTuple):
 
 
 def balanced_pairs(faces: Enrolled) -> Pairs:
-    """One face from each track, and as many tracks from each individual as the least seen has."""
+    """One face from each track, and every pair of each individual's.
+
+    The paper cuts all individuals to the least seen one's tracks, which in its set are `MAX_TRACKS`. Here one that is
+    seen less only gives fewer pairs, as in the paper's PetFace set, so a rare visitor takes none from the others.
+    """
     random = np.random.default_rng(0)
     tracks = [each for rows in faces.rows_by_individual if len(each := _one_a_track(faces, rows, random)) > 1]
     if len(tracks) < 2:
         raise PanthootError("Too few faces to pair: two individuals at least need two tracks each.")
-    count = min(MAX_TRACKS, *map(len, tracks))
-    chosen = np.stack([faces.vectors(rows[:count]) for rows in tracks])
-    first, second = np.array(list(combinations(range(count), 2))).T
-    same = np.concatenate([(own @ own.T)[first, second] for own in chosen])
+    chosen = [faces.vectors(rows[:MAX_TRACKS]) for rows in tracks]
+    same = np.concatenate([(own @ own.T)[np.triu_indices(len(own), 1)] for own in chosen])
+    vectors, starts = np.concatenate(chosen), np.cumsum([0, *map(len, chosen)]).tolist()
+
+    def against_others(own: Floats, start: int) -> Floats:
+        """As many pairs as the individual has with itself."""
+        count = comb(len(own), 2)
+        others = (start + random.integers(len(own), len(vectors), size=count)) % len(vectors)
+        cosines: Floats = np.vecdot(own[random.integers(len(own), size=count)], vectors[others])
+        return cosines
 
     def different() -> Floats:
-        one = random.integers(len(chosen), size=len(same))
-        other = (one + random.integers(1, len(chosen), size=len(same))) % len(chosen)
-        left, right = (chosen[who, random.integers(count, size=len(same))] for who in (one, other))
-        cosines: Floats = np.vecdot(left, right)
-        return cosines
+        return np.concatenate(list(map(against_others, chosen, starts)))
 
     return Pairs(same, [different() for _ in range(NEGATIVE_SETS)])
 
