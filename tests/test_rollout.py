@@ -150,6 +150,31 @@ def test_a_rollout_survives_a_corrupt_download_and_a_kill_and_can_be_taken_back(
     eventually(lambda: sum(bool(each) for (each,) in field.rows(select(Match.candidates))) == field.landed - 1)
 
 
+def test_under_up_a_rollback_or_an_install_moves_the_station_and_hq_together(tmp_path):
+    old, new = tiny_bundle(tmp_path / "old", "old"), tiny_bundle(tmp_path / "new", "new", faces=12)
+    data = "--data", str(tmp_path / "data")
+
+    def models(*words):
+        return CliRunner().invoke(app, ["models", *map(str, words), *data], catch_exceptions=False).stdout
+
+    def both_use(title):
+        with store.reading() as session:
+            stations = [view.bundle for view in station_views(session, silent_hours=12)]
+        return (stations, store.state().face_space) == ([title], SPACES[title][0])
+
+    models("install", old.folder)
+    with Store.open(Settings(data=tmp_path / "data")) as store, ExitStack() as stack:
+        models("publish", new.folder)
+        assert "HQ here goes on with new 1" in models("install", old.folder)  # no station has answered yet
+        command = [sys.executable, "-m", "panthoot", "up", tmp_path / "inbox", "--port", "0", *data]
+        stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+        eventually(lambda: both_use("new 1"))
+        assert models("rollback") == "This machine now uses old 1.\n"
+        eventually(lambda: both_use("old 1"))
+        models("install", new.folder)
+        eventually(lambda: both_use("new 1"))
+
+
 def test_a_station_keeps_its_bundle_when_hqs_copy_is_damaged_and_a_stick_and_reprocessing_bring_it_up_to_date(field):
     field.land()
     field.drained()

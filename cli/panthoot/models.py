@@ -146,7 +146,7 @@ def _compare_embedders(store: "Store", present: "Models", new: "Models", matcher
         say("HQ has too few confirmed faces to compare the new face embedder with the present one.")
         return
     say(f"First candidate right, on {found.faces} confirmed faces: {found.present:.1%} now, {found.new:.1%} with it.")
-    if found.new < found.present and not force:
+    if found.is_worse and not force:
         raise PanthootError(
             f"{new.name} names HQ's individuals worse than {present.name}. --force publishes it anyway."
         )
@@ -161,7 +161,7 @@ def _install_official(
     selection: "Selection",
     settings: "Settings",
 ) -> "Bundle":
-    from panthoot_export.official import download, official_model
+    from panthoot_export.official import checked, download, official_model
 
     key, model = official_model(name)
     say(f"{key} is under {model.terms}.")
@@ -170,7 +170,7 @@ def _install_official(
     import panthoot_export.assemble  # noqa: F401  (it may be missing, which is better learnt before a long download)
 
     base, downloads = selection.current().bundle, settings.private_data() / "downloads" / key
-    named = f"{model.origin}:{file or download(model, downloads)}"
+    named = f"{model.origin}:{checked(model, file) if file else download(model, downloads)}"
     title = "+".join(dict.fromkeys([*base.manifest.name.split("+"), key]))[-100:]
     with TemporaryDirectory(dir=settings.data) as staging:
         bundle = export_models(
@@ -182,7 +182,11 @@ def _install_official(
 
 
 def _say_in_use(bundle: "Bundle", settings: "Settings") -> None:
+    from panthoot_cloud.rollouts import kept_by_hq
+
     if settings.bundle:
         say(f"{bundle.manifest.title} will be used once the `bundle` setting no longer names {settings.bundle}.")
     else:
         say(f"This machine now uses {bundle.manifest.title}.")
+        if (published := kept_by_hq(settings)) and published != bundle.manifest.title:
+            say(f"HQ here goes on with {published}, which is published to all. `panthoot models withdraw` ends that.")

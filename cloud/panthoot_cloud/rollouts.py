@@ -6,14 +6,14 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.store import Store
+from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import Rollout, Station
 from panthoot_core.bundle import MANIFEST, Bundle
 from panthoot_core.errors import PanthootError
 from panthoot_core.messages import Assignment, Chunk, Fetch
 from panthoot_core.selection import Selection
 from panthoot_core.settings import Settings
-from panthoot_core.shelf import gather
+from panthoot_core.shelf import Shelf, gather
 
 PUBLISHED_FOLDER = "published"
 
@@ -62,13 +62,17 @@ class Rollouts:
             return {name: assignment_for(session, name) for name in session.scalars(select(Station.name)).all()}
 
     def selection(self) -> Selection:
-        """HQ's own models follow what is published to all."""
-        return Selection(self._settings, self._published_to_all)
+        return Selection(self._settings, lambda: self._folder_of(each.bundle) if (each := self.for_hq()) else None)
 
-    def _published_to_all(self) -> Path | None:
+    def for_hq(self) -> Rollout | None:
+        """HQ's own models follow what is published to all.
+
+        Once a station in HQ's data folder has answered that, as under `up`, HQ uses whatever the station does. So an
+        install or a rollback there moves both.
+        """
         with self._store.reading() as session:
             rollout = rollout_for(session, None)
-            return self._folder_of(rollout.bundle) if rollout else None
+        return None if _as_assignment(rollout) == Shelf(self._settings).state().answered else rollout
 
     def chunk(self, station: str, asked: Fetch) -> Chunk | None:
         """A station can read the files of its assigned bundle, and nothing else."""
@@ -101,7 +105,18 @@ def rollout_for(session: Session, station: str | None) -> Rollout | None:
 
 
 def assignment_for(session: Session, station: str) -> Assignment:
-    rollout = rollout_for(session, station)
+    return _as_assignment(rollout_for(session, station))
+
+
+def kept_by_hq(settings: Settings) -> str | None:
+    """The title of the published bundle that an HQ on this machine uses, whatever is installed."""
+    if not settings.database and not (settings.data / DATABASE_FILE).exists():
+        return None
+    with Store.open(settings) as store:
+        return rollout.title if (rollout := Rollouts(store, settings).for_hq()) else None
+
+
+def _as_assignment(rollout: Rollout | None) -> Assignment:
     return Assignment(rollout=rollout.id, bundle=rollout.bundle) if rollout else Assignment()
 
 

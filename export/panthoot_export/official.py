@@ -74,21 +74,38 @@ def download(model: Official, folder: Path) -> Path:
     """A file that is already in the folder, whole, is not fetched again."""
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / model.url.rpartition("/")[2]
-    if target.exists():
+    if target.exists() and _is_genuine(model, target):
         return target
-    unfinished, digest = target.with_name(f"{target.name}.part"), hashlib.md5(usedforsecurity=False)
+    unfinished = target.with_name(f"{target.name}.part")
     log.info("Fetching %s", model.url)
     try:
         with urllib.request.urlopen(model.url, timeout=60) as response, unfinished.open("wb") as file:
             megabytes = iter(partial(response.read, _MEGABYTE), b"")
-            for piece in progress(megabytes, "Fetching, in MB", response.length and response.length // _MEGABYTE + 1):
-                file.write(piece)
-                digest.update(piece)
+            file.writelines(
+                progress(megabytes, "Fetching, in MB", response.length and response.length // _MEGABYTE + 1)
+            )
             if response.length:
                 raise OSError("the connection broke off")
-        if model.md5 and digest.hexdigest() != model.md5:
+        if not _is_genuine(model, unfinished):
             raise OSError("its checksum is not the one that its makers publish")
     except (OSError, http.client.HTTPException) as error:
         unfinished.unlink(missing_ok=True)
         raise PanthootError(f"Cannot fetch {model.url}: {error}. Fetch it elsewhere, and give it as --file.") from error
     return unfinished.replace(target)
+
+
+def checked(model: Official, file: Path) -> Path:
+    """A file that the user brought is held to the same checksum as a download."""
+    if not _is_genuine(model, file):
+        raise PanthootError(
+            f"{file} is not {model.url.rpartition('/')[2]}: its checksum is not the one that its makers publish. "
+            f"Fetch it again. For a model of your own, use `panthoot export bundle --{model.role.replace('_', '-')}`."
+        )
+    return file
+
+
+def _is_genuine(model: Official, path: Path) -> bool:
+    if model.md5 is None:
+        return True
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False)).hexdigest() == model.md5

@@ -68,6 +68,13 @@ def test_a_download_with_another_checksum_is_never_opened(run, host, tmp_path):
     assert list((tmp_path / "data").rglob("*.pt*")) == []
 
 
+def test_a_file_that_is_brought_is_held_to_the_makers_checksum(run, host, tmp_path):
+    install = "models", "install", "megadetector", "--yes", "--file", tmp_path / "md_v1000.0.0-sorrel.pt"
+    with pytest.raises(PanthootError, match=r"is not md_v1000\.0\.0-sorrel\.pt: its checksum is not the one"):
+        run(*install)
+    assert detector(run)["source"] == "tiny"
+
+
 def test_an_unknown_name_lists_the_known_ones(run):
     with pytest.raises(PanthootError, match="neither a bundle's folder nor one of megadetector, "):
         run("models", "install", "megadetektor")

@@ -23,8 +23,8 @@ LICENCE = "AGPL-3.0"
 START_SCORE = 0.3
 """The upper end of what MegaDetector's users take as a detection."""
 
-NMS_IOU = 0.7
-"""ultralytics' default."""
+NMS_IOU = 0.45
+"""MegaDetector's. ultralytics' own 0.7 leaves more animals with two boxes."""
 
 STRIDE = 32
 PHOTO_SHAPE = 3 / 4

@@ -31,7 +31,7 @@ def test_an_ultralytics_detector_gives_the_boxes_that_ultralytics_gives(exported
     detector = exported("detector", f"ultralytics:{path}").detector
     picture, least = photo.resize(detector.entry.size), detector.entry.keep_score
     source = (RTDETR if "rtdetr" in architecture else YOLO)(path)
-    (result,) = source.predict(picture, imgsz=side, conf=least, verbose=False, device="cpu")
+    (result,) = source.predict(picture, imgsz=side, conf=least, iou=0.45, verbose=False, device="cpu")
     kinds = [result.names[int(number)] for number in result.boxes.cls]
     assert_same(detector.detect([picture])[0], result.boxes.xyxy, result.boxes.conf, kinds, picture.size, least)
 
