@@ -3,19 +3,23 @@ VENV ?= .venv
 INBOX ?=
 
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --disable-pip-version-check
 
-# pycuda is compiled, which needs the CUDA toolkit. Without it panthoot still runs, and reports the idle GPU.
-ADD_GPU_EXTRA = ! nvidia-smi -L >/dev/null 2>&1 || $(BIN)/pip install --disable-pip-version-check --editable ".[gpu]" \
-	|| echo 'The gpu extra did not install, so the CPU will do the work. See docs/gpu.md.' >&2
+# Such as 580; empty without a working NVIDIA GPU.
+DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | sed -n '1s/^\([0-9][0-9]*\)\..*/\1/p')
+# JetPack brings its own TensorRT, and no other runs on a Jetson.
+JETSON := $(wildcard /etc/nv_tegra_release)
+# CUDA 13 needs driver 580.
+GPU := $(if $(JETSON),jetson,$(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo gpu || echo gpu-cuda12)))
 
 .PHONY: run test lint
 
 ## Station, broker and HQ on this machine. ARGS takes more options, such as ARGS="--port 8080".
-run: $(VENV)/base.installed
+run: $(VENV)/base.installed $(GPU:%=$(VENV)/%.installed)
 	$(if $(INBOX),,$(error Name the folder to watch: make run INBOX=DIR))
 	@exec $(BIN)/panthoot up "$$INBOX" $(ARGS)
 
-test: $(VENV)/dev.installed
+test: $(VENV)/dev.installed $(GPU:%=$(VENV)/%.installed)
 	$(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/dev.installed
@@ -26,14 +30,18 @@ lint: $(VENV)/dev.installed
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "panthoot needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv $(if $(JETSON),--system-site-packages) $(VENV)
 
 $(VENV)/base.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable .
-	@$(ADD_GPU_EXTRA)
+	$(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[train,yolo,ray,postgres,dev]"
-	@$(ADD_GPU_EXTRA)
+	$(INSTALL) --editable ".[train,yolo,ray,postgres,dev]"
 	@touch $@ $(VENV)/base.installed
+
+# pycuda goes first: it is compiled, which fails without the CUDA toolkit, and TensorRT is a long download.
+# After a failure panthoot still runs and reports the idle GPU, and the next make tries again.
+$(VENV)/gpu.installed $(VENV)/gpu-cuda12.installed $(VENV)/jetson.installed: pyproject.toml | $(BIN)/pip
+	@$(INSTALL) --retries 1 pycuda $(if $(JETSON),,&& $(INSTALL) --editable ".[$(GPU)]") && touch $@ \
+		|| echo 'The GPU libraries did not install, so the CPU will do the work for now. See docs/gpu.md.' >&2
