@@ -20,10 +20,10 @@ ALIGNMENT = 256
 class Machine:
     """What a test sees and sets. A call named in `failing` returns its kind of failure."""
 
-    def __init__(self, version="11.4.0.106", name="Pretend 9000"):
+    def __init__(self, version="11.4.0.106", name="Pretend 9000", library="tensorrt"):
         self.failing, self.garbling = set(), set()
         self.calls, self.log, self.misuses = Counter(), [], []
-        self.version, self.name = version, name
+        self.version, self.name, self.library = version, name, library
         self.owner = None
         self.memory, self.pinned, self.streams = {}, [], {}
         self.addresses = count(ALIGNMENT, 1 << 40)
@@ -296,7 +296,7 @@ def _tensorrt(machine):
 
     building = Builder, IBuilderConfig, IOptimizationProfile, OnnxParser, NetworkDefinitionCreationFlag, MemoryPoolType
     running = Logger, Runtime, ICudaEngine, IExecutionContext
-    return _module(*building, *running, float32="float32", __version__=machine.version)
+    return _module(*building, *running, float32="float32", __version__=machine.version, __name__=machine.library)
 
 
 def _module(*members, **values):

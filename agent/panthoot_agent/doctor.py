@@ -9,11 +9,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-import numpy as np
-
 from panthoot_core.bundle import ModelEntry
 from panthoot_core.engines.backend import is_gpu_box
-from panthoot_core.engines.parity import parity, reference_input
+from panthoot_core.engines.gpu import library_of
+from panthoot_core.engines.parity import parity
+from panthoot_core.engines.speed import pictures_a_second
 from panthoot_core.errors import PanthootError
 from panthoot_core.link import Broker, Link, topic
 from panthoot_core.media.nvdec import nvdec_works
@@ -30,8 +30,6 @@ EARLIEST_CLOCK = datetime(2027, 1, 1, tzinfo=UTC)
 MAX_CLOCK_SECONDS = 120
 
 ANSWER_SECONDS = 15.0
-TIMED_SECONDS = 0.5
-TIMED_BATCH = 8
 
 
 class Check(NamedTuple):
@@ -61,23 +59,17 @@ def _gpu(settings: Settings, models: Models) -> Check:
         return Check("GPU", False, problem)
     if gpu := models.backend.gpu:
         decoder = "NVDEC" if nvdec_works() else "the CPU"
-        return Check("GPU", True, f"{gpu.name}, with TensorRT {gpu.trt.__version__}; clips are decoded on {decoder}")
+        return Check("GPU", True, f"{gpu.name}, with {library_of(gpu.trt)}; clips are decoded on {decoder}")
     return Check("GPU", True, f"left alone, as `device` is {settings.device}" if is_gpu_box() else "none installed")
 
 
 def _model(role: str, model: Model[ModelEntry]) -> Check:
     try:
         engine = model.engine
-        found = parity(engine, model.entry)
-        batch = reference_input(model.entry.size)
-        batch = np.repeat(batch, TIMED_BATCH, axis=0) if "TensorRT" in engine.device else batch
-        started, pictures = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - started) < TIMED_SECONDS:
-            pictures += len(engine.run(batch))
+        found, speed = parity(engine, model.entry), pictures_a_second(engine, model.entry.size)
     except PanthootError as error:
         return Check(role, False, str(error))
-    speed = f"{pictures / seconds:.1f} pictures a second"
-    return Check(role, True, f"{engine.device}, {engine.precision}: parity {found:.4f}, {speed}")
+    return Check(role, True, f"{engine.device}, {engine.precision}: parity {found:.4f}, {speed:.1f} pictures a second")
 
 
 def _disk(settings: Settings) -> Check:

@@ -1,19 +1,20 @@
-"""`panthoot export ...`. It needs the `train` extra."""
+"""`panthoot export ...`."""
 
 import re
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from panthoot.common import Config, OutFolder, group, load_models, load_settings, say
+from panthoot.common import Config, Json, OutFolder, group, load_models, load_settings, print_json, say
 
 if TYPE_CHECKING:
     from panthoot_core.boxes import Size
     from panthoot_core.bundle import Bundle
 
-app = group("Turn trained models into a bundle.")
+app = group("Turn trained models into a bundle, and a bundle into TensorRT engines.")
 
 Int8 = Annotated[
     Path | None,
@@ -25,6 +26,12 @@ NamedFaces = Annotated[
         metavar="DIR", exists=True, help="Head crops, as DIR/<individual>/*.jpg, to measure a face embedder's cosines."
     ),
 ]
+
+
+class Precision(StrEnum):
+    FP16 = "fp16"
+    FP32 = "fp32"
+    INT8 = "int8"
 
 
 def _model(forms: str) -> typer.models.OptionInfo:
@@ -67,6 +74,31 @@ def bundle(
     others = load_models(load_settings(config, bundle=base)).bundle
     export_models(out, named, others, name, version, sides and (int(sides[1]), int(sides[2])), int8, named_faces)
     say(f"Wrote the bundle. Try it with --bundle {out}, and use it with `panthoot models install {out}`.")
+
+
+@app.command()
+def engine(
+    folder: Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder, which gets the engines.")],
+    precisions: Annotated[
+        list[Precision] | None, typer.Option("--precision", help="Repeat for more. By default fp16, as stations use.")
+    ] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Build a bundle's TensorRT engines ahead of time: for this machine's GPU, or without one by TensorRT-RTX."""
+    from panthoot_core.bundle import Bundle
+    from panthoot_core.engines.backend import Backend
+    from panthoot_core.engines.prebuilt import build_ahead
+
+    wanted = [each.value for each in precisions or [Precision.FP16]]
+    for built in build_ahead(Bundle.open(folder), wanted, Backend(device=load_settings(config).device).gpu):
+        size = built.file.stat().st_size
+        if as_json:
+            print_json(built._asdict() | {"file": str(built.file), "bytes": size})
+        else:
+            say(f"{built.role:<20}{built.precision:<6}{size / 1e6:>7.1f} MB  {built.file}")
+    if not as_json:
+        say(f"A station that installs this folder uses them if it has {built.target}. Any other builds its own.")
 
 
 def export_models(

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from panthoot_core.bundle import MANIFEST, Bundle, FileEntry, Manifest, bundle_id, matches
 from panthoot_core.durable import move_into_place, write_whole
+from panthoot_core.engines.prebuilt import copy_prebuilt
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.fields import BundleId
 from panthoot_core.messages import Assignment
@@ -72,8 +73,13 @@ class Shelf:
     def install(self, source: Bundle, test: Callable[[Bundle], object]) -> Bundle:
         """Copy a bundle here, from a stick for example, and use it if it passes the test."""
         manifest = (source.folder / MANIFEST).read_bytes()
+
+        def test_with_its_engines(copy: Bundle) -> None:
+            copy_prebuilt(source.folder, copy.folder)
+            test(copy)
+
         with self._locked():
-            bundle = self._prepare(manifest, lambda name, _: source.folder / name, test)
+            bundle = self._prepare(manifest, lambda name, _: source.folder / name, test_with_its_engines)
             history = [each for each in self.state().history if each.id != bundle.id]
             self._update(history=(*history, Installed(id=bundle.id, by_hq=False)), failure=None)
         return bundle

@@ -4,8 +4,11 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from panthoot_core.durable import write_whole
 
@@ -13,6 +16,8 @@ log = logging.getLogger(__name__)
 
 UNUSED_SECONDS = 90 * 86_400
 """Storing an engine removes those that have not been loaded for this long."""
+
+_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,23 @@ class EngineCache:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for path in self.folder.iterdir():
-                if path.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                if path.name != _LOCK and path.stat().st_mtime < time.time() - UNUSED_SECONDS:
                     path.unlink()
             write_whole(self.folder / _name(key), content())
         except OSError as error:
             log.warning("Cannot keep an engine in %s (%s); it will be built again", self.folder, error.strerror)
+
+    def decided(self, key: object, decide: Callable[[], str]) -> str:
+        """What was decided before; else processes take turns, so that they all get one answer."""
+        with ExitStack() as turn:
+            if self.folder and not self.find(key):
+                with suppress(OSError):  # `store` reports it
+                    self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    turn.enter_context(FileLock(self.folder / _LOCK))
+            if kept := self.find(key):
+                return kept.read_bytes().decode(errors="replace")
+            self.store(key, (answer := decide()).encode)
+            return answer
 
 
 NO_CACHE = EngineCache()

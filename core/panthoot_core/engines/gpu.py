@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache, partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from panthoot_core.engines import GpuError
@@ -16,6 +17,9 @@ Result = TypeVar("Result")
 
 Module = Any
 """`tensorrt` or `pycuda.driver`, which have no type stubs."""
+
+RTX = "tensorrt_rtx"
+"""TensorRT's sibling for GeForce and RTX cards, which has the same calls and can build without a GPU."""
 
 
 class Gpu:
@@ -83,6 +87,14 @@ class Gpu:
 @cache
 def open_gpu() -> Gpu:
     try:
-        return Gpu(import_module("tensorrt"), import_module("pycuda.driver"))
+        library = next(filter(find_spec, ["tensorrt", RTX]), "tensorrt")
+        return Gpu(import_module(library), import_module("pycuda.driver"))
     except ImportError as error:
-        raise GpuError(f'{error}. Check the driver with nvidia-smi, and run `pip install ".[gpu]"`') from error
+        raise GpuError(
+            f'{error}. Check the driver with nvidia-smi, and run `pip install ".[gpu]"`, '
+            'or `".[gpu-cuda12]"` if it is older than 580'
+        ) from error
+
+
+def library_of(trt: Module) -> str:
+    return f"{'TensorRT-RTX' if trt.__name__ == RTX else 'TensorRT'} {trt.__version__}"

@@ -14,6 +14,9 @@ from panthoot_core.engines import EngineError, require_batch
 from panthoot_core.engines.cache import NO_CACHE, EngineCache
 from panthoot_core.pictures import Pixels
 
+_OLDER_CPU = "ONEDNN_MAX_CPU_ISA"
+"""This variable makes a CPU act as an older one. OpenVINO obeys it, yet would still choose bfloat16, and fail."""
+
 
 class OpenVinoEngine:
     device = "OpenVINO on the CPU"
@@ -22,13 +25,11 @@ class OpenVinoEngine:
         self, graph: Path, precision: str, digest: str = "", cache: EngineCache = NO_CACHE, threads: int = 0
     ) -> None:
         """Unless `precision` is `fp32`, OpenVINO computes in 16 bits on a CPU that can. `digest` is for the cache."""
-        # This variable makes a CPU act as an older one. OpenVINO obeys it, yet would still choose bfloat16, and fail.
-        older = os.environ.get("ONEDNN_MAX_CPU_ISA")
-        core, options = shared_core(), {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" or older else {}
+        core = shared_core()
+        options = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" or not has_16_bits() else {}
         # Pinned threads would all sit on the first cores, whichever other engines and processes are there.
         options |= {"INFERENCE_NUM_THREADS": str(threads), "ENABLE_CPU_PINNING": "NO"}
-        cpu = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        key = digest, precision, openvino.__version__, cpu, older
+        key = digest, precision, cpu_identity()
         compiled = None
         if cached := cache.find(key):
             with suppress(RuntimeError, ValueError):  # it is then compiled again
@@ -51,6 +52,22 @@ class OpenVinoEngine:
 def shared_core() -> openvino.Core:
     """Never dropped: once its CPU plugin has been unloaded, the next signal can crash the process."""
     return openvino.Core()
+
+
+def cpu_identity() -> dict[str, str]:
+    """All that a compiled engine, and its speed, depend on."""
+    return {
+        "openvino": openvino.__version__,
+        "cpu": shared_core().get_property("CPU", "FULL_DEVICE_NAME").strip(),
+        "cpu_capabilities": " ".join(shared_core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")),
+        "cpu_held_to": os.environ.get(_OLDER_CPU, ""),
+    }
+
+
+def has_16_bits() -> bool:
+    """Whether OpenVINO would compute in bfloat16, or on Arm in FP16."""
+    by_default = shared_core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return by_default != "f32" and not os.environ.get(_OLDER_CPU)
 
 
 def _compile(core: openvino.Core, graph: Path, options: dict[str, str]) -> openvino.CompiledModel:

@@ -1,6 +1,7 @@
 """The GPU back end. TensorRT reports most failures by a return value, and would then hand out the last batch again."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from panthoot_core.boxes import Floats, Size
 from panthoot_core.engines import GpuError, require_batch
 from panthoot_core.engines.cache import EngineCache
-from panthoot_core.engines.gpu import Gpu
+from panthoot_core.engines.gpu import Gpu, library_of
 from panthoot_core.engines.tensorrt_build import build_plan, largest_batch
 from panthoot_core.pictures import Pixels
 
@@ -19,9 +20,18 @@ INPUT, OUTPUT = "pixels", "output"
 
 
 class TensorRtEngine:
-    def __init__(self, gpu: Gpu, graph: Path, digest: str, size: Size, precision: str, cache: EngineCache) -> None:
-        """`digest` names the graph with its weights."""
-        self.device = f"TensorRT {gpu.trt.__version__} on {gpu.name}"
+    def __init__(
+        self,
+        gpu: Gpu,
+        graph: Path,
+        digest: str,
+        size: Size,
+        precision: str,
+        cache: EngineCache,
+        prebuilt: Callable[[], bytes | None],
+    ) -> None:
+        """`digest` names the graph with its weights. `prebuilt` gives the plan that came with its bundle, if any."""
+        self.device = f"{library_of(gpu.trt)} on {gpu.name}"
         self.precision = precision
         self._gpu = gpu
         self._picture_shape = size[1], size[0], 3
@@ -30,11 +40,13 @@ class TensorRtEngine:
         def load() -> _Execution:
             runtime = gpu.trt.Runtime(gpu.logger)
             engine = runtime.deserialize_cuda_engine(cached.read_bytes()) if (cached := cache.find(key)) else None
+            if engine is None and (plan := prebuilt()):
+                engine = runtime.deserialize_cuda_engine(plan)
             if engine is None:
                 log.info("Building %s for %s; this takes minutes, once", graph.name, gpu.name)
-                plan = build_plan(gpu.trt, gpu.logger, graph, size)
-                engine = _checked(runtime.deserialize_cuda_engine(plan), "load the engine that it built")
-                cache.store(key, lambda: plan)
+                built = build_plan(gpu.trt, gpu.logger, graph, size)
+                engine = _checked(runtime.deserialize_cuda_engine(built), "load the engine that it built")
+                cache.store(key, lambda: built)
             return _Execution(gpu, runtime, engine, (largest_batch(size), size[1], size[0], 3))
 
         self._execution = gpu.keep(self, load)

@@ -17,7 +17,7 @@ FETCHED = Path(sys.prefix) / "bindings"
 def offered(module):
     """Pairs of a member and one of its attributes, or of a member and None."""
     for name, member in vars(module).items():
-        yield name, None
+        yield from [(name, None)] * (name != "__name__")
         if isinstance(member, type):
             attributes = member.__members__ if isinstance(member, EnumMeta) else vars(member)
             yield from ((name, attribute) for attribute in attributes if not attribute.startswith("_"))

@@ -59,7 +59,7 @@ def test_an_engine_is_built_again_only_for_another_graph_version_or_gpu_or_when_
 
 def test_the_cpu_keeps_its_engines_too_and_mends_a_damaged_one(tiny, tmp_path):
     def output():
-        engine = Backend(device="cpu", cache=EngineCache(tmp_path)).load(tiny, tiny.manifest.face_embedder)
+        engine = Backend("fp32", "cpu", EngineCache(tmp_path)).load(tiny, tiny.manifest.face_embedder)
         return engine.run(THREE_BATCHES[:1]).tolist()
 
     first = output()
