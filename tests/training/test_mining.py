@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from painted import face_embedder, paint, painted_models, write_clip
-from PIL import Image
+from PIL import ExifTags, Image
 from samples import ape, deliver, face_picture, report
 from servers import eventually, free_port
 from tiny import tiny_bundle
@@ -52,7 +52,7 @@ def archive(tmp_path):
 
 def test_every_face_is_cut_out_with_its_track_and_bad_clips_are_counted(archive, tmp_path):
     out = tmp_path / "mined"
-    assert mine(archive, out) == ("site", 2, 14, "360 p", 20, 20, 1, 1)
+    assert mine(archive, out) == ("site", 2, 14, "360 p", 20, 20, 1, 1, 0)
     rows, faces = table(out), FaceSet(out)
     assert {(row["clip"], row["camera"]) for row in rows} == {("'=ridge/a.mp4", "'=ridge")}
     assert [float(row["t"]) for row in rows] == [frame / 4 for frame in range(10)] * 2
@@ -71,6 +71,31 @@ def test_a_second_run_analyses_only_what_is_new_and_can_filter_anew(archive, tmp
     models.detector.detect = lambda pictures: looks.append(1) or detect(pictures)
     summary = mine(archive, tmp_path / "mined", models, Filter(0.2, 0.5))
     assert (len(looks), summary.raw_detections, len(table(tmp_path / "mined"))) == (5, 30, 3)
+
+
+def test_a_new_embedder_redoes_nothing_and_a_new_detector_leaves_nothing_stale(archive, tmp_path):
+    def stored(**changes):
+        vars(models := painted_models()).update(changes)
+        mine(archive, tmp_path / "mined", models)
+        return {(path.name, path.stat().st_mtime_ns) for path in (tmp_path / "mined" / "found").iterdir()}
+
+    first = stored()
+    assert stored(face_embedder=face_embedder("faces-2"), bundle=None, name="another 1") == first
+    (stricter := painted_models().detector).entry.start_score += 0.01
+    redone = stored(detector=stricter)
+    assert (len(redone), redone & first) == (len(first), set())
+
+
+def test_photos_and_guessed_times_are_told_apart_and_faces_are_filtered_by_species_and_size(archive, tmp_path):
+    (exif := Image.Exif()).get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2025:03:03 21:00:00"
+    big = TWO_APES.resize((TWO_APES.width * 2, TWO_APES.height * 2), Image.NEAREST)
+    big.save(archive / "big.jpg", exif=exif, quality=100, subsampling=0)
+    summary = mine(archive, out := tmp_path / "mined")
+    assert (summary.videos, summary.photos) == (2, 1)
+    found = {(row["clip"][-3:], row["time_is_guess"], row["species"], int(row["pixels"]) // 80) for row in table(out)}
+    assert found == {("mp4", "true", "chimpanzee", 1), ("jpg", "false", "chimpanzee", 2)}
+    filters = Filter(min_pixels=100), Filter(species={"gorilla"}), Filter(0.5, species={"chimpanzee"}, min_pixels=100)
+    assert [mine(archive, out, keep=keep)[4:6] for keep in filters] == [(22, 2), (22, 0), (22, 1)]
 
 
 def test_the_papers_filter_keeps_a_random_half_of_the_most_confident_fifth():

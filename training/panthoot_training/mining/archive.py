@@ -19,6 +19,8 @@ from panthoot_training.mining.harvest import Harvest, harvest
 
 log = logging.getLogger(__name__)
 
+_NAME_LENGTH = 32
+
 
 class Harvests:
     """Those of an archive's files, in name order. Each is read from the disk when its turn comes."""
@@ -33,10 +35,13 @@ class Harvests:
 def harvest_archive(
     archive: Path, folder: Path, seconds: float, settings: Settings, models: Models, ray_address: str | None = None
 ) -> Harvests:
+    """`folder` is left with this archive's files only, as these models saw them."""
+    finders = _finders(models)
+
     def stored(path: Path) -> Path:
         signature = Signature.of(path)
-        key = os.fsencode(relative(path)), signature and signature[:2], models.bundle.id, seconds
-        return folder / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        key = os.fsencode(relative(path)), signature and signature[:2], finders, seconds
+        return folder / hashlib.sha256(repr(key).encode()).hexdigest()[:_NAME_LENGTH]
 
     def relative(path: Path) -> Path:
         return path.relative_to(archive if archive.is_dir() else archive.parent)
@@ -50,4 +55,12 @@ def harvest_archive(
     for path, each in zip(due, progress(found, "Mining", len(due)), strict=True):
         names = {"clip": printable(relative(path).as_posix()), "camera": camera_of(relative(path)) or ""}
         write_whole(places[path], each.model_copy(update=names).encode())
+    for stale in set(folder.glob("[0-9a-f]" * _NAME_LENGTH)) - set(places.values()):
+        stale.unlink()
     return Harvests(list(places.values()))
+
+
+def _finders(models: Models) -> str:
+    """All that decides which faces are found, and their species. The face embedder only cuts a mixed track in two."""
+    deciding = models.detector, models.face_detector, models.species_embedder, models.species_classifier
+    return hashlib.sha256(repr([*(each and each.entry for each in deciding), models.site.taxa]).encode()).hexdigest()

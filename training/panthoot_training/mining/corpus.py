@@ -7,13 +7,14 @@ import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from panthoot_core.media.files import CLIP_SUFFIXES
 from panthoot_core.pictures import from_jpeg
 from panthoot_core.tables import as_text
 from panthoot_training.mining.harvest import FoundFace, Harvest
@@ -21,7 +22,10 @@ from panthoot_training.mining.harvest import FoundFace, Harvest
 log = logging.getLogger(__name__)
 
 TABLE = "faces.csv"
-COLUMNS = ("shard", "offset", "length", "media", "clip", "camera", "captured_at", "t", "track", "confidence")
+COLUMNS = (
+    *("shard", "offset", "length", "media", "clip", "camera", "captured_at"),
+    *("t", "track", "confidence", "time_is_guess", "species", "pixels"),
+)
 
 FACES_PER_SHARD = 10_000
 
@@ -33,6 +37,12 @@ class Filter(NamedTuple):
     """The share of the faces, by confidence, that is kept..."""
     sample: float = 1.0
     """...and the random share of those."""
+    species: frozenset[str] = frozenset()
+    min_pixels: int = 0
+    """These two are applied first. No species stands for all."""
+
+    def admits(self, face: FoundFace) -> bool:
+        return face.pixels >= self.min_pixels and (not self.species or face.species in self.species)
 
     def kept(self, confidences: NDArray[np.float64]) -> NDArray[np.bool_]:
         best = np.argsort(-confidences, kind="stable")[: round(len(confidences) * self.confident)]
@@ -52,27 +62,31 @@ class Summary(NamedTuple):
     filtered_detections: int
     unreadable: int
     duplicates: int
+    photos: int
 
 
 def write_corpus(folder: Path, source: str, harvests: Iterable[Harvest], keep: Filter) -> Summary:
     """`harvests` is gone through twice, so that the crops need not fit in memory."""
-    confidences, heights, counts = [], Counter[int](), Counter[str]()
+    confidences, heights, counts, species = [], Counter[int](), Counter[str](), Counter[str]()
     for each in _distinct(harvests, counts):
-        confidences += [face.confidence for face in each.faces]
+        confidences += [face.confidence for face in filter(keep.admits, each.faces)]
+        species.update(face.species for face in each.faces)
         heights[each.height] += 1
+        counts["videos" if PurePath(each.clip).suffix.lower() in CLIP_SUFFIXES else "photos"] += 1
         counts["frames"] += each.frames
     kept = keep.kept(np.array(confidences))
+    log.info("Faces found: %s", ", ".join(f"{count} {name}" for name, count in species.most_common()) or "none")
 
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in (folder / TABLE, *folder.glob("shard-*.tar")):
         earlier.unlink(missing_ok=True)
-    faces = ((each, face) for each in _distinct(harvests) for face in each.faces)
+    faces = ((each, face) for each in _distinct(harvests) for face in filter(keep.admits, each.faces))
     shown = _write_faces(folder, (pair for pair, wanted in zip(faces, kept, strict=False) if wanted), int(kept.sum()))
     _sheet(shown).save(folder / "sheet.jpg", quality=85)
 
     resolution = f"{heights.most_common(1)[0][0]} p" if heights else ""
-    sizes = heights.total(), counts["frames"], resolution, len(kept), int(kept.sum())
-    summary = Summary(source, *sizes, counts["unreadable"], counts["duplicates"])
+    sizes = counts["videos"], counts["frames"], resolution, species.total(), int(kept.sum())
+    summary = Summary(source, *sizes, counts["unreadable"], counts["duplicates"], counts["photos"])
     with (folder / "summary.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([summary._fields, summary._replace(source=as_text(source))])
     return summary
@@ -106,7 +120,8 @@ def _write_faces(folder: Path, faces: Iterable[tuple[Harvest, FoundFace]], count
             place = name, shard.offset + tarfile.BLOCKSIZE, member.size
             shard.addfile(member, io.BytesIO(face.jpeg))
             origin = each.media, as_text(each.clip), as_text(each.camera), each.captured_at
-            table.writerow([*place, *origin, f"{face.t:.3f}", face.track, f"{face.confidence:.3f}"])
+            found = f"{face.t:.3f}", face.track, f"{face.confidence:.3f}"
+            table.writerow([*place, *origin, *found, str(each.time_is_guess).lower(), face.species, face.pixels])
             shown += [face.jpeg] * (number in for_sheet)
     unfinished.replace(folder / TABLE)
     return shown

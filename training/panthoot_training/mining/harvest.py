@@ -16,13 +16,18 @@ from panthoot_agent.analysis.scene import Scene
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Media, Sighting
+from panthoot_core.faces import head_region
 from panthoot_core.models import Models
+from panthoot_core.species.taxonomy import Taxon, ape_species
 
 
 class FoundFace(BaseModel, frozen=True):
     track: int
     t: float
     confidence: float
+    species: str
+    pixels: int
+    """The side of the crop in the original frame."""
     jpeg: bytes
 
 
@@ -32,6 +37,7 @@ class Harvest(BaseModel, frozen=True):
     clip: str = ""
     camera: str = ""
     captured_at: str = ""
+    time_is_guess: bool = False
     height: int = 0
     frames: int = 0
     """Those that were looked at."""
@@ -51,30 +57,46 @@ def harvest(path: Path, models: Models, seconds: float) -> Harvest:
     findings = analysis.findings
     if findings.status == "unreadable":
         return Harvest(error=findings.error)
-    tracks = [(face, each.every_face[face]) for each in analysis.followed for face in each.track.face_tracks]
+    size, finder = (findings.width or 0, findings.height or 0), models.face_detector.entry
+    tracks = [(each, face) for each in analysis.followed for face in each.track.face_tracks]
     with path.open("rb") as file:
         return Harvest(
             media=hashlib.file_digest(file, "sha256").hexdigest(),
             captured_at=findings.captured_at.isoformat() if findings.captured_at else "",
-            height=findings.height or 0,
+            time_is_guess=findings.time_is_guess,
+            height=size[1],
             frames=len(analysis.looks),
             faces=tuple(
-                FoundFace(track=number, t=t, confidence=score, jpeg=jpegs[t])
-                for number, (face, jpegs) in enumerate(tracks)
-                for t, _, score in face.boxes
+                FoundFace(
+                    track=number,
+                    t=t,
+                    confidence=score,
+                    species=ape_species(Taxon(ape.track.label, ape.track.lineage)),
+                    pixels=round(head_region(box, size, finder).longer_side(size)),
+                    jpeg=ape.every_face[face][t],
+                )
+                for number, (ape, face) in enumerate(tracks)
+                for t, box, score in face.boxes
             ),
         )
 
 
 def held_at_hq(store: Store) -> Iterator[Harvest]:
     """The one picture of each face track. Who a face is, is not read."""
-    query = select(Media, Face.boxes, Face.jpeg).select_from(Face).join(Sighting).join(Media)
+    query = select(Media, Face.boxes, Face.species, Face.pixels, Face.jpeg).select_from(Face).join(Sighting).join(Media)
     query = query.where(Face.jpeg.is_not(None), Face.species != NO_APE)
     query = query.order_by(Media.id, Face.id).execution_options(yield_per=1000)
     with store.reading() as session:
         for media, rows in groupby(session.execute(query), lambda row: row.Media):
             faces = [
-                FoundFace(track=number, t=row.boxes[0][0], confidence=max(box[-1] for box in row.boxes), jpeg=row.jpeg)
+                FoundFace(
+                    track=number,
+                    t=row.boxes[0][0],
+                    confidence=max(box[-1] for box in row.boxes),
+                    species=row.species,
+                    pixels=row.pixels,
+                    jpeg=row.jpeg,
+                )
                 for number, row in enumerate(rows)
             ]
             yield Harvest(
@@ -82,6 +104,7 @@ def held_at_hq(store: Store) -> Iterator[Harvest]:
                 clip=media.path,
                 camera=f"{media.station}/{media.camera or ''}",
                 captured_at=media.captured_at.isoformat() if media.captured_at else "",
+                time_is_guess=media.time_is_guess,
                 height=media.height or 0,
                 frames=len({face.t for face in faces}),
                 faces=tuple(faces),
