@@ -42,7 +42,7 @@ def test_from_an_archive_to_a_station(bundle, data, tmp_path):
     assert json.loads(panthoot("mine", archive, "--out", tmp_path / "mined", "--json"))["filtered_detections"] >= 16
     sources = tmp_path / "mined", f"{runs}=3", "--simulate-tracks"
     untrained = "--preset", "vit-s16", "--set", "architecture=test_vit", "--set", "prototypes=64", "--set", "hidden=8"
-    untrained += "--steps", 2, "--batch", 4, "--work", tmp_path / "work", "--probe", named
+    untrained += "--set", "layer_scale=1", "--steps", 2, "--batch", 4, "--work", tmp_path / "work", "--probe", named
     for name, options in {"site": (), "untrained": untrained}.items():
         panthoot("train", "embedder", *sources, *options, "--out", (trained := tmp_path / f"{name}.safetensors"))
         panthoot(

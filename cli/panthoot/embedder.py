@@ -37,11 +37,13 @@ def embedder(
         bool, typer.Option("--simulate-tracks", help="Take neighbouring file numbers in one folder for a track.")
     ] = False,
     work: Annotated[Path | None, typer.Option(metavar="DIR", help="For checkpoints and curves; a run resumes.")] = None,
-    weights: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this timm model's weights.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Go on from a file that this command wrote, or a timm ViT.")
+    ] = None,
     objective: Objective | None = None,
     track_weight: Annotated[float | None, typer.Option(help="Of the term that learns from tracks (0).")] = None,
     steps: int | None = None,
-    batch: Annotated[int | None, typer.Option(help="Faces a step, over all processes (64).")] = None,
+    batch: Annotated[int | None, typer.Option(help="Faces a step, over all processes (64; for simclr 1,024).")] = None,
     rate: Annotated[float | None, typer.Option(help="The learning rate at a batch of 1,024.")] = None,
     more: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any value of the recipe.")
@@ -56,13 +58,15 @@ def embedder(
     from pydantic import ValidationError
 
     from panthoot_core.errors import PanthootError, summarise
-    from panthoot_training.pretraining.recipes import PRESETS, Recipe
+    from panthoot_export.importers import existing
+    from panthoot_training.pretraining.recipes import PRESETS, SIMCLR_BATCH, Recipe
 
     chosen = {"objective": objective, "track_weight": track_weight, "steps": steps, "batch": batch, "base_rate": rate}
     changes: dict[str, object] = {name: value for name, value in chosen.items() if value is not None}
     changes |= {name: value for name, _, value in (each.partition("=") for each in more or ())}
     if out.suffix != ".safetensors":
         raise typer.BadParameter("it must end in .safetensors", param_hint="--out")
+    start = existing(weights) if weights and weights.endswith(".safetensors") else None
     if preset == Preset.TRACKS:
         from panthoot_training.identity.site import adapt_to_site
 
@@ -72,20 +76,24 @@ def embedder(
         say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
         return
 
+    from panthoot_export.vit import load_vit
     from panthoot_training.pretraining.run import Machinery, pretrain
 
     if work is None or stock:
         raise typer.BadParameter(
             f"{preset} needs --work, and takes --weights in place of --stock", param_hint="--preset"
         )
+    recipe = PRESETS[preset]
+    if weights:
+        recipe = recipe.from_trained(load_vit(start).name if start else weights, on_hub=not start)
+    if changes.get("objective") == Objective.SIMCLR:
+        changes.setdefault("batch", SIMCLR_BATCH)
     try:
-        recipe = Recipe.model_validate(
-            dict(PRESETS[preset].from_hub(weights) if weights else PRESETS[preset]) | changes
-        )
+        recipe = Recipe.model_validate(dict(recipe) | changes)
     except ValidationError as error:
         raise PanthootError(f"Bad recipe: {summarise(error)}. It has: {', '.join(Recipe.model_fields)}.") from error
     machinery = Machinery(not fp32, checkpointing, workers, probe, stop_after)
-    if ending := pretrain([_source(each, simulate_tracks) for each in sources], recipe, machinery, work, out):
+    if ending := pretrain([_source(each, simulate_tracks) for each in sources], recipe, machinery, work, out, start):
         say(ending)
 
 

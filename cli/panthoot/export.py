@@ -90,7 +90,7 @@ def engine(
     from panthoot_core.engines.backend import Backend
     from panthoot_core.engines.prebuilt import build_ahead
 
-    wanted = [each.value for each in precisions or [Precision.FP16]]
+    wanted = precisions or [Precision.FP16]
     for built in build_ahead(Bundle.open(folder), wanted, Backend(device=load_settings(config).device).gpu):
         size = built.file.stat().st_size
         if as_json:

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from panthoot_core.errors import PanthootError
 from panthoot_export.backbones import IMAGENET, Normalise
-from panthoot_export.checkpoints import load_checkpoint, save_checkpoint
+from panthoot_export.checkpoints import History, load_checkpoint, save_checkpoint
 
 SIZE = (224, 224)
 
@@ -33,7 +33,7 @@ class Vit(nn.Module):
     ) -> None:
         """`name` is timm's. Every block gets a LayerScale, as in DINOv2, so that any such checkpoint has one layout."""
         super().__init__()
-        options = {"img_size": SIZE, "dynamic_img_size": any_size, "drop_path_rate": drop_path, "num_classes": 0}
+        options = {"img_size": SIZE, "dynamic_img_size": any_size, "num_classes": 0}
         try:
             self.vit: Any = timm.create_model(name, **options, init_values=layer_scale)
             if pretrained:
@@ -42,6 +42,8 @@ class Vit(nn.Module):
             raise PanthootError(f"timm cannot make a vision transformer of {name}: {error}") from error
         if not isinstance(self.vit, timm.models.VisionTransformer) or self.vit.global_pool != "token":
             raise PanthootError(f"{name} is not a plain vision transformer with a class token.")
+        for block in self.vit.blocks if drop_path else ():  # timm would raise the rate from 0 in the first block
+            block.drop_path1 = block.drop_path2 = timm.layers.DropPath(drop_path)
         self.name = name
         self.patch: int = self.vit.patch_embed.patch_size[0]
         config = self.vit.pretrained_cfg
@@ -55,8 +57,8 @@ class Vit(nn.Module):
         self.vit.load_state_dict(scales | trained.state_dict())
 
 
-def save_vit(vit: Vit, path: Path) -> None:
-    save_checkpoint(vit, VitSettings(architecture=vit.name), path)
+def save_vit(vit: Vit, path: Path, history: History | None = None) -> None:
+    save_checkpoint(vit, VitSettings(architecture=vit.name), path, history)
 
 
 def load_vit(path: Path) -> Vit:

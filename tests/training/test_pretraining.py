@@ -15,6 +15,9 @@ from typer.testing import CliRunner
 from panthoot.main import app
 from panthoot_core.errors import PanthootError
 from panthoot_core.pictures import to_jpeg
+from panthoot_core.provenance import PictureSet
+from panthoot_export.checkpoints import history_in
+from panthoot_export.vit import Vit, load_vit, save_vit
 from panthoot_training.mining.corpus import Filter, write_corpus
 from panthoot_training.mining.harvest import FoundFace, Harvest
 from panthoot_training.pretraining.batches import Batches, Weighted
@@ -35,7 +38,8 @@ def corpus(folder):
     """Six clips, each with two tracks that share their three frames."""
 
     def face(number):
-        return FoundFace(track=number % 2, t=number % 6 // 2, confidence=0.9, jpeg=to_jpeg(noise(number), 90))
+        place = {"track": number % 2, "t": number % 6 // 2}
+        return FoundFace(**place, confidence=0.9, species="chimpanzee", pixels=80, jpeg=to_jpeg(noise(number), 90))
 
     clips = [Harvest(media=str(clip), faces=tuple(map(face, range(6 * clip, 6 * clip + 6)))) for clip in range(6)]
     write_corpus(folder, "test", clips, Filter())
@@ -74,6 +78,51 @@ def test_a_stopped_and_resumed_run_equals_an_unbroken_one(faces, tmp_path, objec
     assert len(set(curve(tmp_path / "cut", "loss"))) == 6
     with pytest.raises(PanthootError, match="a run with another batch"):
         train(faces, tmp_path / "cut", "--objective", objective, "--batch", 4)
+
+
+def test_a_work_folder_is_tied_to_the_very_faces_and_a_finished_run_says_so(tmp_path):
+    for name, first in {"ours": 0, "others": 100}.items():
+        (tmp_path / name).mkdir()
+        for number in range(16):
+            noise(first + number).save(tmp_path / name / f"{number}.jpg")
+    options = tmp_path / "work", "--steps", 2, "--track-weight", 0
+    for stop, ending in ((("--stop-after", 1), "Stopped at step 1"), ((), "Wrote")):
+        assert ending in train(tmp_path / "ours", *options, *stop)
+        with pytest.raises(PanthootError, match="a run with another set of faces"):
+            train(tmp_path / "others", *options)
+    assert "Nothing was trained" in train((tmp_path / "ours").rename(tmp_path / "moved"), *options)
+
+
+def test_a_model_from_mid_run_can_be_continued_and_keeps_its_history(faces, tmp_path):
+    train(faces, tmp_path / "first", "--stop-after", 2)
+    midway = tmp_path / "first" / "latest.safetensors"
+    assert history_in(midway).remark == "step 2 of 6"
+    earlier = PictureSet.of(tmp_path / "earlier", [b"a face"])
+    save_vit(load_vit(midway), midway, history_in(midway).continued(earlier).model_copy(update={"licence": "CC-BY-NC"}))
+
+    train(faces, tmp_path / "second", "--weights", midway, "--steps", 1, "--set", "seed=1")
+    before, after = load_file(midway), load_file(continued := tmp_path / "second" / "out.safetensors")
+    assert all(torch.allclose(before[key], after[key], atol=1e-3) for key in before)
+    history = history_in(continued)
+    assert (history.licence, history.trained_on) == ("CC-BY-NC", (FaceSet(faces).record, earlier))
+    with pytest.raises(PanthootError, match="a run with another starting checkpoint"):
+        train(faces, tmp_path / "second", "--weights", continued, "--steps", 1, "--set", "seed=1")
+
+
+def test_a_run_that_ends_collapsed_says_so(faces, tmp_path):
+    assert "one vector for every face" in train(faces, tmp_path, "--steps", 1, "--set", "layer_scale=1e-5")
+    assert history_in(tmp_path / "out.safetensors").collapsed
+
+
+def test_the_presets_drop_paths_and_size_simclrs_batch_as_the_paper_does(faces, tmp_path, monkeypatch):
+    recipes = []
+    monkeypatch.setattr("panthoot_training.pretraining.run.pretrain", lambda _, recipe, *__: recipes.append(recipe))
+    for objective in ("dinov2", "simclr"):
+        words = faces, "--preset", "vit-s16", "--objective", objective, "--work", tmp_path, "--out", "a.safetensors"
+        CliRunner().invoke(app, ["train", "embedder", *map(str, words)], catch_exceptions=False)
+    assert [recipe.batch for recipe in recipes] == [64, 1024]
+    blocks = Vit("test_vit", drop_path=recipes[0].drop_path).vit.blocks
+    assert {path.drop_prob for block in blocks for path in (block.drop_path1, block.drop_path2)} == {0.3}
 
 
 @pytest.mark.skipif(torch.cuda.device_count() == 1, reason="each process takes a GPU of its own")

@@ -41,7 +41,7 @@ def target_of(trt: Module, gpu: Gpu | None) -> str:
     return f"{library_of(trt)} on {gpu.name}, {platform.system()} {platform.machine()}"
 
 
-def build_ahead(bundle: Bundle, precisions: Collection[Precision], gpu: Gpu | None) -> Iterator[Built]:
+def build_ahead(bundle: Bundle, precisions: Collection[str], gpu: Gpu | None) -> Iterator[Built]:
     """For this GPU; without one, by TensorRT-RTX."""
     trt = gpu.trt if gpu else _rtx()
     logger, target = gpu.logger if gpu else trt.Logger(trt.Logger.ERROR), target_of(trt, gpu)

@@ -53,7 +53,7 @@ def test_only_a_station_with_the_same_gpu_and_version_uses_them(pretend, stick, 
     built = list(map(json.loads, panthoot("export", "engine", stick.folder, "--json").splitlines()))
     assert [each["role"] for each in built] == list(stick.manifest.models)
     others = {"name": "Another"}, {"version": "10.3.0"}, {"library": "tensorrt_rtx"}
-    assert [builds(), *(builds(**other) for other in others)] == [0, 4, 4, 4]
+    assert [builds(), *(builds(**other) for other in others)] == [0, 3, 3, 3]  # both detectors are one graph
     with Path(built[0]["file"]).open("ab") as file:
         file.write(b"\nrot")
     assert builds() == 1

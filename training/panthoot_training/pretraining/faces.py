@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
@@ -20,8 +21,10 @@ from panthoot_core.faces import CROP_PIXELS
 from panthoot_core.media import read_picture
 from panthoot_core.media.files import PHOTO_SUFFIXES, find_media
 from panthoot_core.pictures import Picture, cut
+from panthoot_core.progress import progress
+from panthoot_core.provenance import PictureSet
 from panthoot_core.tables import table_rows
-from panthoot_training.mining.corpus import TABLE
+from panthoot_training.mining.corpus import COLUMNS, TABLE
 
 MIN_FACES = 16
 
@@ -74,7 +77,13 @@ class FaceSet:
 
     @cached_property
     def digest(self) -> str:
+        """Of how the faces are laid out and tracked; `record` has that of their bytes."""
         return hashlib.sha256(self._places.tobytes() + self.tracks.tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def record(self) -> PictureSet:
+        """It reads every crop."""
+        return PictureSet.of(self.folder, map(self._content, progress(range(len(self)), "Noting the faces")))
 
     @property
     def has_tracks(self) -> bool:
@@ -88,21 +97,27 @@ class FaceSet:
 
     def picture(self, row: int) -> Picture | None:
         """None if it is corrupt."""
-        file, offset, length = self._places[row].tolist()
+        file, _, length = self._places[row].tolist()
         try:
             if not length:
                 return cut(read_picture(self._files[file]), WHOLE_FRAME, 2 * CROP_PIXELS)
-            with self._files[file].open("rb") as shard:
-                shard.seek(offset)
-                return Image.open(io.BytesIO(shard.read(length)), formats=["JPEG"]).convert("RGB")
+            return Image.open(io.BytesIO(self._content(row)), formats=["JPEG"]).convert("RGB")
         except (PanthootError, OSError, ValueError, Image.DecompressionBombError):
             return None
+
+    def _content(self, row: int) -> bytes:
+        """Empty if it cannot be read."""
+        file, offset, length = self._places[row].tolist()
+        with suppress(OSError), self._files[file].open("rb") as opened:
+            opened.seek(offset)
+            return bytes(opened.read(length or -1))
+        return b""
 
 
 def _mined(folder: Path) -> Iterator[_Entry]:
     shards: dict[str, Path] = {}
     columns = ("shard", "offset", "length", "media", "track", "t")
-    for where, (shard, offset, length, media, track, t) in table_rows(folder / TABLE, columns):
+    for where, (shard, offset, length, media, track, t) in table_rows(folder / TABLE, columns, COLUMNS):
         if not (offset.isdecimal() and length.isdecimal() and int(length)):
             raise PanthootError(f"{where}: the offset and the length must be whole numbers.")
         file = shards.get(shard) or shards.setdefault(shard, folder / Path(shard).name)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,14 @@ from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import fit
+from panthoot_core.pictures import Picture, fit
 from panthoot_core.vectors import pack
 from panthoot_export.source import CROP_STRETCH
 from panthoot_export.vit import SIZE, Vit
 from panthoot_training.device import DEVICE, mixed_precision
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order
+from panthoot_training.pretraining.faces import FaceSet
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,24 @@ def spread(embeddings: Tensor) -> float:
     return math.sqrt(functional.normalize(embeddings.detach(), dim=1).var(dim=0).sum())
 
 
+def has_collapsed(backbone: Vit, faces: FaceSet) -> bool:
+    pictures = filter(None, map(faces.picture, faces.spread(PROBE_BATCH)))
+    return spread(_embed(backbone, _as_batch(pictures))) < COLLAPSED_SPREAD
+
+
+def _as_batch(pictures: Iterable[Picture]) -> Tensor:
+    return torch.tensor(np.stack([fit(each, SIZE, CROP_STRETCH)[0] for each in pictures]))
+
+
+@torch.no_grad()
+def _embed(backbone: Vit, pixels: Tensor) -> Tensor:
+    training = backbone.training
+    with mixed_precision():
+        vectors = torch.cat([backbone.eval()(each.to(DEVICE)).float() for each in pixels.split(PROBE_BATCH)])  # type: ignore[no-untyped-call]
+    backbone.train(training)
+    return vectors
+
+
 class Probe:
     """The paper's k-NN on named faces: each individual's last 30% against everyone's first 70%."""
 
@@ -42,15 +62,11 @@ class Probe:
         if len(photos := named_photos(folder)) > PROBE_FACES:
             raise PanthootError(f"A probe takes {PROBE_FACES} faces at most, and {folder} has {len(photos)}.")
         self._who = np.unique([name for name, _ in photos], return_inverse=True)[1].tolist()
-        self._pixels = torch.tensor(np.stack([fit(read_picture(path), SIZE, CROP_STRETCH)[0] for _, path in photos]))
+        self._pixels = _as_batch(read_picture(path) for _, path in photos)
         split_by_order(split_by_order(self._enrolled([b"\1"] * len(photos))).gallery)  # refuses too few now, not later
 
-    @torch.no_grad()
     def __call__(self, backbone: Vit) -> float:
-        training = backbone.training
-        with mixed_precision():
-            vectors = torch.cat([backbone.eval()(each.to(DEVICE)).float() for each in self._pixels.split(PROBE_BATCH)])  # type: ignore[no-untyped-call]
-        backbone.train(training)
+        vectors = _embed(backbone, self._pixels)
         return first_candidate(split_by_order(self._enrolled(list(map(pack, vectors.cpu().numpy())))), "knn")
 
     def _enrolled(self, packed: list[bytes]) -> Enrolled:

@@ -7,6 +7,9 @@ from pydantic import BaseModel, Field
 
 Objective = Literal["dinov2", "simclr"]
 
+SIMCLR_BATCH = 1024
+"""The paper's: a contrastive loss needs many negatives."""
+
 GROUP = 4
 """Faces are drawn, and masked, in groups of this many, so a process's batch is a multiple of it."""
 
@@ -37,6 +40,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     prototypes: int = 65_536
     hidden: int = 2048
     drop_path: float = 0.3
+    """The same in every block."""
     layer_scale: float = 1e-5
     layer_decay: float = 0.9
     frozen_share: float = 0.0
@@ -54,9 +58,9 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
             temperature=0.04 + 0.03 * min(done / 0.3, 1),
         )
 
-    def from_hub(self, name: str) -> "Recipe":
+    def from_trained(self, architecture: str, *, on_hub: bool) -> "Recipe":
         gentler = {"base_rate": self.base_rate / 10, "drop_path": 0.1, "layer_scale": 1.0, "frozen_share": 0.1}
-        return self.model_copy(update={"architecture": name, "pretrained": True, **gentler})
+        return self.model_copy(update={"architecture": architecture, "pretrained": on_hub, **gentler})
 
 
 PRESETS = {

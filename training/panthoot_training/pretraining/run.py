@@ -16,13 +16,17 @@ from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
+from panthoot_core.bundle import describe_file
 from panthoot_core.durable import move_into_place
 from panthoot_core.errors import PanthootError
 from panthoot_core.progress import progress
-from panthoot_export.vit import Vit, save_vit
+from panthoot_export.checkpoints import History, history_in
+from panthoot_export.source import UNSTATED, load_strictly
+from panthoot_export.vit import Vit, load_vit, save_vit
 from panthoot_training.device import DEVICE, keep_freed_memory
 from panthoot_training.pretraining.batches import Batch, Batches, Weighted
-from panthoot_training.pretraining.monitor import Monitor, Probe, spread
+from panthoot_training.pretraining.faces import FaceSet
+from panthoot_training.pretraining.monitor import Monitor, Probe, has_collapsed, spread
 from panthoot_training.pretraining.objective import Objective
 from panthoot_training.pretraining.optimiser import Optimiser
 from panthoot_training.pretraining.recipes import Recipe
@@ -30,6 +34,8 @@ from panthoot_training.pretraining.recipes import Recipe
 log = logging.getLogger(__name__)
 
 STATE = "state.pt"
+LATEST = "latest.safetensors"
+"""The model as it was at the last save, ready to export."""
 SAVE_SECONDS = 600
 REPORTS = 10
 MAX_WORKERS = 16
@@ -46,7 +52,8 @@ class Machinery(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, machinery: Machinery) -> None:
+    def __init__(self, recipe: Recipe, machinery: Machinery, start: Path | None = None) -> None:
+        """`start` is the result of an earlier run."""
         keep_freed_memory()
         torch.manual_seed(recipe.seed)
         backbone = Vit(
@@ -55,6 +62,12 @@ class Trainer:
             drop_path=recipe.drop_path,
             layer_scale=recipe.layer_scale,
         )
+        self.history = History()
+        if start:
+            load_strictly(backbone, load_vit(start).state_dict(), start)
+            self.history = history_in(start)
+        elif recipe.pretrained:
+            self.history = History(licence=backbone.vit.pretrained_cfg.get("license") or UNSTATED)
         self.recipe = recipe
         self.objective = Objective(backbone, recipe, mixed=machinery.mixed_precision).to(DEVICE)
         self.objective.student.checkpointing = machinery.checkpointing
@@ -86,9 +99,17 @@ class Trainer:
         torch.save({"plan": plan, "step": self.step, "corrupt": list(self.corrupt), **weights}, f"{path}.part")
         move_into_place(Path(f"{path}.part"), path)
 
+    def save_model(self, path: Path, faces: FaceSet) -> History:
+        steps, result = self.recipe.steps, self.objective.result
+        remark = f"{steps:,} steps" if self.step == steps else f"step {self.step:,} of {steps:,}"
+        history = self.history.model_copy(update={"remark": remark, "collapsed": has_collapsed(result, faces)})
+        save_vit(result, path, history)
+        return history
+
     def resume(self, path: Path, plan: dict[str, Any]) -> None:
+        """What a saved run did not note of its plan is taken on trust."""
         state = torch.load(path, DEVICE, weights_only=True)
-        if changed := [name for name in plan if plan[name] != state["plan"].get(name)]:
+        if changed := [name for name in plan if plan[name] != state["plan"].get(name, plan[name])]:
             raise PanthootError(
                 f"{path.parent} holds a run with another {changed[0]}. Repeat its command, or change --work."
             )
@@ -97,20 +118,29 @@ class Trainer:
         self.step, self.corrupt = state["step"], set(state["corrupt"])
 
 
-def pretrain(sources: Sequence[Weighted], recipe: Recipe, machinery: Machinery, work: Path, out: Path) -> str | None:
+def pretrain(
+    sources: Sequence[Weighted], recipe: Recipe, machinery: Machinery, work: Path, out: Path, start: Path | None = None
+) -> str | None:
     """Gives, on the first process, a line that says how the run ended."""
     if recipe.track_weight and not any(source.faces.has_tracks for source in sources):
         raise PanthootError("No source has a track of two faces or more, so the track term has nothing to learn from.")
-    plan = recipe.model_dump() | {"set of sources": [(each.faces.digest, each.weight) for each in sources]}
+    plan = {
+        "set of faces": [each.faces.record.digest for each in sources],
+        "set of sources": [(each.faces.digest, each.weight) for each in sources],
+        "starting checkpoint": start and describe_file(start).sha256,
+        **recipe.model_dump(),
+    }
     with _processes() as (rank, world), _interruption() as interrupted:
         probe = Probe(machinery.probe) if machinery.probe and rank == 0 else None
-        trainer = Trainer(recipe, machinery)
+        trainer = Trainer(recipe, machinery, start)
+        trainer.history = trainer.history.continued(*(each.faces.record for each in sources))
         batches = Batches(sources, recipe, trainer.objective.result.patch, rank, world)
         for folder in (work, out.parent):
             folder.mkdir(parents=True, exist_ok=True)
         if (work / STATE).exists():
             trainer.resume(work / STATE, plan)
-            log.info("Resuming at step %d of %d", trainer.step, recipe.steps)
+            if trainer.step < recipe.steps:
+                log.info("Resuming at step %d of %d", trainer.step, recipe.steps)
         if _anywhere(trainer.step != _anywhere(trainer.step)):
             raise PanthootError(f"The machines see different runs in {work}. It must be on a disk that they share.")
         monitor = Monitor(work / "curves", trainer.step, probe) if rank == 0 else None
@@ -127,10 +157,14 @@ def pretrain(sources: Sequence[Weighted], recipe: Recipe, machinery: Machinery, 
                     monitor.report(trainer.step, trainer.objective.result)
                 if time.monotonic() > next_save:
                     trainer.save(work / STATE, plan)
+                    trainer.save_model(work / LATEST, sources[0].faces)
                     next_save = time.monotonic() + SAVE_SECONDS
             if _anywhere(interrupted.is_set()):
                 break
-        return _finish(trainer, plan, work, out) if monitor else None
+        if not monitor:
+            return None
+        trainer.save(work / STATE, plan)
+        return _finish(trainer, sources[0].faces, work, out, trained=bool(steps))
 
 
 def loader_of(batches: Batches, steps: range, workers: int | None = None) -> DataLoader[Batch]:
@@ -141,13 +175,20 @@ def loader_of(batches: Batches, steps: range, workers: int | None = None) -> Dat
     return DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=DEVICE.type == "cuda")
 
 
-def _finish(trainer: Trainer, plan: dict[str, Any], work: Path, out: Path) -> str:
-    trainer.save(work / STATE, plan)
+def _finish(trainer: Trainer, faces: FaceSet, work: Path, out: Path, *, trained: bool) -> str:
+    history = trainer.save_model(work / LATEST, faces)
     if trainer.corrupt:
         log.warning("Passed over %d corrupt crop(s)", len(trainer.corrupt))
     if trainer.step < trainer.recipe.steps:
-        return f"Stopped at step {trainer.step} of {trainer.recipe.steps}. The same command resumes."
-    save_vit(trainer.objective.result, out)
+        return f"Stopped at {history.remark}. The same command resumes, and {work / LATEST} can be exported now."
+    save_vit(trainer.objective.result, out, history)
+    if history.collapsed:
+        return (
+            f"{out} gives one vector for every face, so it cannot be exported. "
+            "Start again in another --work, with more --steps or a lower --rate."
+        )
+    if not trained:
+        return f"Nothing was trained: the run in {work} had already ended. Its model is in {out}."
     return f"Wrote {out}. `panthoot export bundle` puts it into a bundle."
 
 
