@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from panthoot import agent, evaluate, export, hq, models, train
+from panthoot import agent, estimate, evaluate, export, hq, models, train
 from panthoot.common import group, say
 from panthoot.doctor import doctor
 from panthoot.identify import identify
@@ -33,6 +33,7 @@ app.command()(mine)
 app.command()(doctor)
 app.add_typer(agent.app, name="agent")
 app.add_typer(hq.app, name="hq")
+app.add_typer(estimate.app, name="estimate")
 app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 app.add_typer(export.app, name="export")
