@@ -179,7 +179,7 @@ def _place(line: _Line, columns: Mapping[str, int], traps: _Traps) -> str:
     distances = np.hypot(*(traps.positions - line.position(columns["x"], columns["y"])).T)
     if distances.min() > SAME_POSITION:
         raise line.refused(f"{traps.path} has no detector of this name, or at these coordinates.")
-    return list(traps.rows)[distances.argmin()]
+    return list(traps.rows)[int(distances.argmin())]
 
 
 def _read_traps(path: Path) -> _Traps:
