@@ -53,7 +53,6 @@ class Outpost:
 
     def work(self, *, linked=True, **changes):
         """One start, until all is taken in and delivered."""
-        self.ledger().__exit__()
         with self.running(linked=linked, **changes):
             eventually((self.data / "station.key").exists)
             self.catch_up(linked=linked)

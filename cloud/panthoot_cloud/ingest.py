@@ -65,6 +65,9 @@ class Ingestion:
             setattr(media, name, getattr(report.findings, name))
         for each in replaced:
             media.received_at = min(each.received_at, media.received_at or each.received_at)
+            if _has_better_time(each, media):
+                for name in ("captured_at", "time_source", "time_is_guess"):
+                    setattr(media, name, getattr(each, name))
             if each.captured_at in (None, media.captured_at):  # or its tags have been given the true time
                 self._placer.pass_on_corrections(each.id, media.id)
         camera, (_, media.taken_at, media.shift) = self._placer.place(media)
@@ -188,6 +191,13 @@ def _is_later(station: str, report: Report, media: Media) -> bool:
     """A file that can no longer be read keeps what was once found in it."""
     is_worse = report.findings.status == "unreadable" != media.status
     return media.station == station and report.version > media.version and not is_worse
+
+
+def _has_better_time(replaced: Media, media: Media) -> bool:
+    """Editing a file's tags sets its modification time to that of the edit."""
+    if media.time_source != "mtime" or not (replaced.captured_at and media.captured_at):
+        return False
+    return replaced.status == "ok" and replaced.captured_at < media.captured_at
 
 
 def _may_yet_count(station: str, message: AboutAnalysis, media: Media) -> bool:

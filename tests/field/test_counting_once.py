@@ -1,5 +1,6 @@
 """A recording is at HQ once, under its camera, whatever is done to its file."""
 
+import os
 import shutil
 from datetime import datetime
 
@@ -96,6 +97,16 @@ def test_a_file_whose_tags_are_edited_keeps_its_sighting_and_takes_its_new_time(
     import_stick(hq, tmp_path / "old stick")
     assert files(hq, Media.taken_at) == [(f"ridge/{path.name}", datetime(2026, 3, 1, 12)) for path in paths]
     assert column(hq, Sighting.label) == ["lion"] * 3
+
+
+def test_a_file_with_no_time_in_it_does_not_take_that_of_an_edit(outpost, hq):
+    os.utime(path := outpost.land("ridge/a.png"), (1_750_000_000,) * 2)
+    outpost.work()
+    (before,) = files(hq, Media.id, Media.captured_at)
+    retag(path, None)
+    outpost.work()
+    (after,) = files(hq, Media.id, Media.captured_at)
+    assert (after[1] != before[1], after[2]) == (True, before[2])
 
 
 def test_a_tagged_copy_counts_once_but_the_same_view_at_another_time_is_another_file(outpost, hq):
