@@ -55,6 +55,7 @@ def install(
 ) -> None:
     """Test a bundle, or the present one with an official model in it, and use it. A running station follows."""
     from panthoot_core.bundle import MANIFEST, Bundle
+    from panthoot_core.engines.prebuilt import copy_prebuilt
     from panthoot_core.selection import Selection
     from panthoot_core.starter import install_starter, is_starter
 
@@ -63,7 +64,7 @@ def install(
     if (folder / MANIFEST).exists() and not file:
         source = Bundle.read(folder)
         if is_starter(source, settings.species_model):
-            install_starter(settings.starter_folder, folder, settings.species_model)
+            copy_prebuilt(folder, install_starter(settings.starter_folder, folder, settings.species_model).folder)
         if not is_starter(source, settings.species_model) or selection.shelf.state().history:
             selection.shelf.install(source, selection.test)
         _say_in_use(source, settings)
