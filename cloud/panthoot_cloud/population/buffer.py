@@ -97,7 +97,7 @@ def _widest_spacing(surveys: Sequence[Survey], sigma: float) -> float:
     # Captures fix a centre to about sigma / sqrt(their number). Cameras that are close together fix it to a thin ring.
     captures = np.quantile(np.concatenate([each.counts.sum(axis=1) for each in surveys]), 0.9)
     extent = min(math.hypot(*np.ptp(each.positions, axis=0)) for each in surveys)
-    return min(0.6 * sigma, 2 * sigma / math.sqrt(captures), max(extent / 12, sigma / 6))
+    return min(0.6 * sigma, 1.3 * sigma / math.sqrt(captures), max(extent / 12, sigma / 6))
 
 
 def _terms(surveys: Sequence[Survey], buffer: float, spacing: float) -> list[Terms]:

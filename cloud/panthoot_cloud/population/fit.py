@@ -22,7 +22,7 @@ LOGIT_BOUNDS = (-25.0, 12.0)
 SIGMA_REACH = 1.5
 """How far log sigma may go from its start. A mask suits only the sigma that it was made for."""
 
-STEP = 1e-4
+STEP = 1e-5
 """Of the parameters, for the curvature."""
 
 
