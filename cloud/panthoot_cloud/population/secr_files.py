@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +36,7 @@ _PLACE = "detector detectorid trap trapid trapname station stationid place site 
 _X, _Y = "x easting east utmx utme xcoord", "y northing north utmy utmn ycoord"
 _TRAP_COLUMNS = {"place": f"{_PLACE} id name", "x": _X, "y": _Y}
 _CAPTURE_COLUMNS = {
-    "session": "session sessionid sess period",
+    "session": "session sessionid sess period season year survey",
     "individual": "id individual individualid animal animalid name",
     "occasion": "occasion occ day",
     "place": _PLACE,
@@ -110,6 +111,8 @@ def read_surveys(captures: Path, traps: Sequence[Path]) -> list[Survey]:
     columns = columns or _capture_columns(lines, layouts)
     if "place" not in columns and not {"x", "y"} <= columns.keys():
         raise RefusedError(f"{captures}: the header names no detector. Call that column `detector`.")
+    for what in columns.keys() & {"session", "individual"}:
+        _require_one_spelling(lines, columns[what], what)
     by_session = defaultdict(list)
     for line in lines:
         by_session[line.text(columns["session"], "session") if "session" in columns else ""].append(line)
@@ -134,6 +137,15 @@ def _capture_columns(lines: list[_Line], layouts: list[_Traps]) -> dict[str, int
     named = sum(any(each[0] in layout.rows for layout in layouts) for each in cells if each)
     numeric = all(len(each) == 2 and re.fullmatch(r"[-+\d.,eE]+", "".join(each)) for each in cells)
     return columns | ({"x": 3, "y": 4} if numeric and 2 * named < len(cells) else {"place": 3})
+
+
+def _require_one_spelling(lines: list[_Line], column: int, what: str) -> None:
+    """A slip of the hand would otherwise add an animal or a period."""
+    spellings: dict[str, str] = {}
+    for line in lines:
+        name = line.text(column, what)
+        if (earlier := spellings.setdefault(re.sub(r"[\s\0]|[.,]$", "", name.casefold()), name)) != name:
+            raise line.refused(f"is the {what} {name!r} the same as {earlier!r}? Spell them alike, or further apart.")
 
 
 def _sex_column(lines: list[_Line], columns: Mapping[str, int]) -> int | None:
@@ -236,6 +248,8 @@ def _under_header(
     for top, header in enumerate(lines[:HEADER_WITHIN]):
         found = {known[word]: at for at, word in reversed(list(enumerate(map(plain, header.cells)))) if word in known}
         if all(column in found for column in required):
+            if found.get("individual") == 1 and header.cells[0] and 0 not in found.values():
+                found.setdefault("session", 0)  # secr's order, under a heading of the user's own
             return found, [line for line in lines[top + 1 :] if line.cells != header.cells]
     return {}, lines
 
@@ -244,7 +258,10 @@ def _lines(path: Path) -> list[_Line]:
     if path.stat().st_size > MAX_BYTES:
         raise RefusedError(f"{path} is over {MAX_BYTES // 10**6} MB, which is more than any survey.")
     read = sheet_lines if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_lines
-    lines = (_Line(*each) for each in read(str(path), path.read_bytes()))
+    lines = (
+        _Line(where, [unicodedata.normalize("NFKC", cell) for cell in cells])
+        for where, cells in read(str(path), path.read_bytes())
+    )
     return [line for line in lines if any(line.cells) and not line.cells[0].startswith("#")]
 
 

@@ -32,6 +32,7 @@ def assert_is_the_survey(surveys):
     [
         "# session ID occasion detector\n\n  s   Zoé 1 A  # at dusk, wet\r\ns Zoé 3 B\rs 007 2 B",
         CAPTURES + CAPTURES,
+        CAPTURES + "s Zoe\N{COMBINING ACUTE ACCENT} 1 \N{FULLWIDTH LATIN CAPITAL LETTER A}\n",
         CAPTURES + "s NONE 3 0\n",
         *(CAPTURES.replace(" ", separator) for separator in (",", ", ", ";", "\t", "\t\t", "\N{NO-BREAK SPACE}")),
         "Survey of 2026,,,\n,,,\nSession,ID,Occasion,Detector\n" + CAPTURES.replace(" ", ","),
@@ -87,6 +88,10 @@ def test_sessions_have_their_own_occasions_and_may_have_their_own_traps(read):
     assert [(each.name, each.usage.shape) for each in (early, late)] == [("y9", (2, 5)), ("y10", (3, 2))]
 
 
+def test_sessions_are_kept_apart_under_any_heading(read):
+    assert [each.name for each in read("Campagne,ID,Occasion,Trap\nwet,u,1,A\ndry,u,3,A\n")] == ["dry", "wet"]
+
+
 def test_sex_and_infancy_are_found_among_the_covariates(read):
     [survey] = read("s u 1 A adult NA\ns u 3 B adult F\ns v 2 B Infant male\ns w 2 B adult ?\n")
     assert (survey.sexes, survey.infants) == ({"u": "female", "v": "male"}, {"v"})
@@ -103,6 +108,8 @@ def test_sex_and_infancy_are_found_among_the_covariates(read):
         (CAPTURES + "s u 1 Q\n", TRAPS, "line 4: .* has no detector 'Q'"),
         ("s u 1\n", TRAPS, "the detector is missing"),
         ("s u 2 A\n", TRAPS, "A did not work on occasion 2"),
+        (CAPTURES + "s zoé 1 A\n", TRAPS, "line 4: is the individual 'zoé' the same as 'Zoé'"),
+        (CAPTURES + "s. u 1 A\n", TRAPS, "is the session 's.' the same as 's'"),
         ("s NA 1 A\n", TRAPS, "names no individual"),
         ("s u 1 5 5\n", TRAPS, "at these coordinates"),
         ("s u 1 A F\ns u 3 A M\n", TRAPS, "u is male here, and female"),
