@@ -23,7 +23,8 @@ FILES = {path.name: path.read_text() for path in DEPLOY.rglob("*") if path.is_fi
 def test_systemd_accepts_the_units(tmp_path):
     units = [tmp_path / path.name for path in (DEPLOY / "systemd").iterdir()]
     for unit in units:
-        unit.write_text(FILES[unit.name].replace("/opt/panthoot/bin/panthoot", sys.executable))
+        # It also checks that each program is there, which says nothing about the units.
+        unit.write_text(re.sub(r"(?m)^(Exec\w+=)\S+", rf"\g<1>{sys.executable}", FILES[unit.name]))
     verify = [require(shutil.which("systemd-analyze"), "no systemd"), "verify", "--recursive-errors=no", *units]
     checked = subprocess.run(verify, capture_output=True, text=True, check=False)
     assert (checked.returncode, checked.stderr) == (0, "")

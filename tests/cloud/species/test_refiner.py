@@ -1,6 +1,9 @@
+from functools import cache
+
 import pytest
 from browsing import parts, signed_in
-from samples import Population, animal, ape, deliver, other, report, sure, taxon, unsure
+from painted import painted_models
+from samples import Population, animal, ape, deliver, jpeg, other, report, sure, taxon, unsure
 from sqlalchemy import select
 
 from panthoot_cloud.changes import undo
@@ -8,6 +11,7 @@ from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.species import refiner as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting
+from panthoot_core.messages import PictureMessage
 
 LOOKS = Population(3, nuisance=0.2)
 
@@ -117,3 +121,14 @@ def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer)
         True,
         False,
     )
+
+
+def test_corrections_made_under_another_embedder_go_on_teaching_from_their_pictures(any_store):
+    earlier = report(1, *animals(unsure(), 0, 20), found={"species_space": "earlier"})
+    pictures = [PictureMessage(media=earlier.media, revision=1, track=track, jpeg=jpeg("deer")) for track in range(20)]
+    later = [animal([0, 1, 0], unsure()), *[animal([1, 0, 0], sure("chimpanzee"))] * 20]
+    deliver(any_store, earlier, *pictures, report(2, *later))
+    Catalogue(any_store, "ada").correct(range(1, 21), taxon("bongo"))
+    Refiner(any_store, "neighbours", 0.95, cache(painted_models)).catch_up()
+    assert label(any_store, 21) == ("bongo", "animal", "neighbours", None)
+    assert label(any_store, 1) == ("bongo", "animal", None, "ada")
