@@ -82,7 +82,12 @@ class PaintEmbedder:
     def __init__(self, groups, fingerprint):
         self._groups = groups
         self.entry = SimpleNamespace(
-            fingerprint=fingerprint, dimensions=len(groups), different_below=0.3, same_above=0.9, group_above=0.7
+            fingerprint=fingerprint,
+            dimensions=len(groups),
+            different_below=0.3,
+            same_above=0.9,
+            group_above=0.7,
+            known_above=None,
         )
 
     def embed(self, pictures):
@@ -113,6 +118,6 @@ def painted_models():
         compile=lambda: "paint",
         site=site,
         zero_shot=ZeroShot(
-            site, lambda names: np.equal.outer(names, ["chimpanzee", "deer", HUMAN.name]).astype(np.float32)
+            site, lambda names: np.equal.outer(names, ["chimpanzee", "deer", HUMAN.name]).astype(np.float32), {}
         ),
     )

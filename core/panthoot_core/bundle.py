@@ -96,6 +96,9 @@ class FaceEmbedderEntry(EmbedderEntry, frozen=True):
     """A face this alike to a confirmed one is named even by a gallery too small to calibrate."""
     group_above: float
     """Unknown faces that are on average more alike than this are offered as one individual."""
+    known_above: float | None = None
+    new_below: float | None = None
+    """Where the `fitted` matcher's two thresholds start, before a gallery's own evidence moves them."""
 
 
 class ClassifierEntry(ModelEntry, frozen=True):
@@ -118,6 +121,8 @@ class NamesEntry(_Entry, frozen=True):
     names: tuple[str, ...]
     vectors: str
     """A NumPy file with the unit vector of each of `names`."""
+    probes: dict[str, tuple[float, ...]] = {}
+    """By genus, what is added to a name's logit: a weight for each dimension of the crop's vector, and then a bias."""
 
     @property
     def files(self) -> tuple[str, ...]:

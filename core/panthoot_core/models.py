@@ -100,7 +100,8 @@ class Models:
 
     @cached_property
     def zero_shot(self) -> ZeroShot:
-        return ZeroShot(self.site, partial(name_vectors, self.bundle, self.backend.cache))
+        vectors_of = partial(name_vectors, self.bundle, self.backend.cache)
+        return ZeroShot(self.site, vectors_of, self.bundle.manifest.species_names.probes)
 
     def compile(self) -> str:
         """Compile every model now instead of on first use, and say what runs them."""

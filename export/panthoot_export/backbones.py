@@ -19,6 +19,12 @@ DINOV2 = HubFile(
     filename="model.safetensors",
 )
 
+DINOV2_BASE = HubFile(
+    repository="timm/vit_base_patch14_dinov2.lvd142m",
+    revision="4685c99dabffe5affac90bd99dbffd25801ae58d",
+    filename="model.safetensors",
+)
+
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 """Mean and deviation of each channel."""
 
@@ -45,16 +51,16 @@ class Normalise(nn.Module):
 
 
 class Dinov2(nn.Module):
-    """Frozen DINOv2-S at a fixed input size.
+    """Frozen DINOv2 at a fixed input size.
 
     Position embeddings are resampled by two matrix products inside the graph, so that every weight stays
     exactly as the hub's file holds it. Engines fold the products into a constant.
     """
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, weights: HubFile = DINOV2) -> None:
         super().__init__()
-        self.vit: Any = timm.create_model("vit_small_patch14_dinov2", pretrained=False)
-        self.vit.load_state_dict(load_file(weights_path(DINOV2)))
+        self.vit: Any = timm.create_model(weights.repository.removeprefix("timm/"), pretrained=False)
+        self.vit.load_state_dict(load_file(weights_path(weights)))
         self.vit.requires_grad_(False).eval()
         self.normalise = Normalise(*IMAGENET)
         self.columns, self.rows = size[0] // PATCH, size[1] // PATCH
@@ -73,7 +79,7 @@ class Dinov2(nn.Module):
     def tapped(self, pixels: Tensor, blocks: tuple[int, ...]) -> Iterator[Tensor]:
         """The tokens after each of these blocks."""
         tokens = self.tokens(pixels)
-        for index, block in enumerate(self.vit.blocks):
+        for index, block in enumerate(self.vit.blocks[: max(blocks) + 1]):
             tokens = block(tokens)
             if index in blocks:
                 yield tokens

@@ -26,7 +26,7 @@ RUNNING_OPSET = 17
 
 def trace(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
     """A graph that takes pictures of this size."""
-    return trace_with(module, "pixels", torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8))
+    return cast_first(trace_with(module, "pixels", torch.zeros(2, size[1], size[0], 3, dtype=torch.uint8)))
 
 
 def trace_by_running(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
@@ -45,7 +45,7 @@ def trace_by_running(module: torch.nn.Module, size: Size) -> onnx.ModelProto:
             opset_version=RUNNING_OPSET,
             dynamo=False,
         )
-    return optimizer.optimize(onnx.load_from_string(graph.getvalue()))
+    return cast_first(optimizer.optimize(onnx.load_from_string(graph.getvalue())))
 
 
 def trace_with(module: torch.nn.Module, input_name: str, example: torch.Tensor) -> onnx.ModelProto:
@@ -80,6 +80,17 @@ def trace_with(module: torch.nn.Module, input_name: str, example: torch.Tensor) 
     for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
+    return model
+
+
+def cast_first(model: onnx.ModelProto) -> onnx.ModelProto:
+    """TensorRT lets only a Cast read uint8, and exporters ask the input itself for the batch's size."""
+    nodes = model.graph.node
+    place = next(place for place, node in enumerate(nodes) if node.op_type == "Cast" and "pixels" in node.input)
+    nodes.insert(0, cast := nodes.pop(place))
+    for node in nodes:
+        if node.op_type == "Shape" and node.input[0] == "pixels":
+            node.input[0] = cast.output[0]
     return model
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import open_clip
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,6 +25,7 @@ GREY = (0.5, 0.5, 0.5)
 """The mean and the deviation of each channel."""
 
 TOKENS = 64
+PADDING = 0
 
 
 class NameEmbedder(nn.Module):
@@ -46,7 +48,9 @@ def siglip_source() -> Source:
 
     @torch.no_grad()
     def original(prompts: list[str]) -> Tensor:
-        vectors: Tensor = siglip.encode_text(open_clip.get_tokenizer(ARCHITECTURE)(prompts), normalize=True)
+        (words := Tokenizer.from_file(str(tokeniser.path))).enable_padding(length=TOKENS, pad_id=PADDING)
+        tokens = [words.encode(open_clip.tokenizer.canonicalize_text(prompt)).ids for prompt in prompts]
+        vectors: Tensor = siglip.encode_text(torch.tensor(tokens), normalize=True)
         return vectors
 
     return Source(
@@ -60,7 +64,7 @@ def siglip_source() -> Source:
             NameEmbedder(siglip.text),
             tokeniser._replace(on_demand=True),
             TOKENS,
-            0,
+            PADDING,
             original,
             {"": texts},
             {"plain_words": True},

@@ -45,7 +45,8 @@ class SourceFile(NamedTuple):
         whole = _tensors_in(self.path)
         if not (self.hub and self.hub.spans):
             return whole
-        kept, copied = {}, 0
+        kept: dict[str, range] = {}
+        copied = 0
         for start, stop in self.hub.spans:
             shift, copied = copied - start, copied + stop - start
             kept |= {n: range(at.start + shift, at.stop + shift) for n, at in whole.items() if start <= at.start < stop}

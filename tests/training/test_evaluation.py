@@ -13,7 +13,7 @@ from panthoot_training.evaluation.comparison import Comparison
 from panthoot_training.evaluation.detection import kind_figures
 from panthoot_training.evaluation.discovery import evaluate_discovery
 from panthoot_training.evaluation.reid import OpenSet, class_averaged
-from panthoot_training.evaluation.splits import split_at_random, split_by_order, without_each_third
+from panthoot_training.evaluation.splits import split_at_random, split_by_order, with_strangers
 from panthoot_training.evaluation.verification import balanced_pairs, roc_auc
 
 IN_TRACKS = replace(Population(6).enrolled(range(6), 20), encounters=np.arange(120) // 2)
@@ -35,14 +35,13 @@ def test_no_split_cuts_through_a_track(seed):
     assert (len(gallery), len(queries), len(queries.ids)) == (84, 36, 6)
 
 
-def test_queries_follow_the_gallery_and_each_third_is_a_stranger_once():
+def test_queries_follow_the_gallery_and_many_galleries_each_lack_a_third():
     split = split_by_order(IN_TRACKS)
     assert set(split.queries.encounters % 10) == {7, 8, 9}
-    assert [each.gallery.ids.tolist() for each in without_each_third(split)] == [
-        [2, 3, 4, 5],
-        [0, 1, 4, 5],
-        [0, 1, 2, 3],
-    ]
+    galleries = [tuple(gallery.ids) for gallery in with_strangers(split)]
+    assert (len(galleries), {*map(len, galleries)}) == (20, {4})
+    assert len(set(galleries)) > 5
+    assert galleries == [tuple(gallery.ids) for gallery in with_strangers(split)]
 
 
 def test_pairs_are_balanced_and_never_from_one_track():
@@ -79,8 +78,9 @@ def test_one_face_each_is_too_few(evaluation):
 def test_open_set_figures_counted_by_hand():
     decisions = np.array(["known", "known", "unsure", "new", "known", "new"])
     right, stranger = np.array([1, 0, 1, 0, 0, 0], bool), np.array([0, 0, 0, 0, 1, 1], bool)
-    assert list(OpenSet(decisions, right, stranger, np.zeros(6)).figures().values()) == [
+    assert list(OpenSet(decisions, right, stranger, np.zeros(6), np.arange(6) // 3).figures().values()) == [
         1 / 3,
+        0,
         1 / 4,
         1 / 2,
         1 / 2,

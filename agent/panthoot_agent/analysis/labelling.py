@@ -3,35 +3,65 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from panthoot_agent.analysis.crops import Crop
 from panthoot_core.models import Models
 from panthoot_core.species.ensemble import FirstLabel, first_label
-from panthoot_core.species.taxonomy import ANIMAL, UNKNOWN, Guess, may_be_human
+from panthoot_core.species.taxonomy import (
+    ANIMAL,
+    GREAT_APE,
+    UNKNOWN,
+    Guess,
+    holds,
+    is_likeliest_ape,
+    may_be_human,
+    only_ape,
+)
 from panthoot_core.species.zero_shot import ranked
 
-APE_SCORE = 0.3
-"""Faces are sought where the great apes together have this much, and more than humans."""
+FACE_ODDS = 20.0
+"""How much more often the face detector answers on a primate than on another animal, in the training photos.
+
+It tells an ape from a monkey hardly at all, so a face counts for both.
+"""
+
+APE_SCORE = 0.4
+"""A face is an ape's if, with it, the great apes together have this much."""
+
+_PRIMATES = GREAT_APE.lineage[:2]
 
 
 class Looks(NamedTuple):
     is_ape: bool
+    """If it shows a face, which is therefore worth seeking."""
     may_be_human: bool
 
 
 def looks_of(guesses: Sequence[Guess]) -> Looks:
-    ape = sum(score for taxon, score in guesses if taxon.is_ape)
-    human = sum(score for taxon, score in guesses if taxon.is_human)
-    return Looks(is_ape=ape >= APE_SCORE and ape > human, may_be_human=may_be_human(guesses))
+    faced = with_face(guesses)
+    ape = sum(score for taxon, score in faced if taxon.is_ape)
+    return Looks(is_ape=ape >= APE_SCORE and not may_be_human(faced), may_be_human=may_be_human(guesses))
 
 
-def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models) -> list[Guess]:
+def with_face(guesses: Sequence[Guess]) -> list[Guess]:
+    """The same guesses, now that a face has been found."""
+    odds = np.array([score * (FACE_ODDS if holds(_PRIMATES, taxon.lineage) else 1) for taxon, score in guesses])
+    return ranked([taxon for taxon, _ in guesses], odds / odds.sum())
+
+
+def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models, *, has_face: bool) -> list[Guess]:
+    guesses = zero_shot
     if classifier := models.species_classifier:
         probabilities = classifier.classify([crop.tight for crop in crops if crop.tight])
-        return ranked(classifier.entry.taxa, probabilities.mean(axis=0))[:5]
-    return zero_shot[:5]
+        guesses = ranked(classifier.entry.taxa, probabilities.mean(axis=0))
+    return (with_face(guesses) if has_face else guesses)[:5]
 
 
 def label_of(detected: float, top_five: Sequence[Guess], models: Models) -> FirstLabel:
     """A track has passed the detector's own threshold, so it is an animal at least."""
     label = first_label("animal", detected, top_five, models.site)
+    resident = label.taxon.lineage == GREAT_APE.lineage and only_ape(models.site.taxa)
+    if resident and is_likeliest_ape(resident, top_five):
+        return label._replace(taxon=resident)
     return FirstLabel(ANIMAL, detected, "detector") if label.taxon == UNKNOWN else label

@@ -185,7 +185,7 @@ class Scene:
         body, pixels = self._bodies[track], round(box.longer_side(frame.size))
         if is_among_best(body.crops, quality := crop_quality(score, pixels)):
             region = body_region(box, frame.size)
-            # Half of CLIP's input tells a species, and saves decoding most large photos a second time.
+            # Half of the embedder's input tells a species, and saves decoding most large photos a second time.
             picture = frame.showing(BODY_PIXELS / 2 * max(frame.size) / region.longer_side(frame.size))
             crop = Crop(t, quality, pixels, cut(picture, region, BODY_PIXELS), region, people)
             if classifier := self._models.species_classifier:
@@ -223,7 +223,8 @@ class Scene:
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
             guesses = self._models.zero_shot.guesses(vectors_of(body.crops))
-            body.looks, body.top_five = looks_of(guesses), top_five_of(body.crops, guesses, self._models)
+            body.looks = looks_of(guesses)
+            body.top_five = top_five_of(body.crops, guesses, self._models, has_face=body.is_ape and body.faces_seen > 0)
             body.vector = vectors.pack(vectors_of(body.crops).mean(axis=0))
         for track in bodies:
             body = self._bodies[track]

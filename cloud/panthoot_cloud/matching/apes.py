@@ -6,7 +6,7 @@ from typing import NamedTuple
 from panthoot_cloud.matching.gallery import CANDIDATES, Candidate, Gallery, Outcome, Query, without_candidates
 from panthoot_core.species.taxonomy import GREAT_APE
 
-OTHER_APE_DOUBT = 0.1
+OTHER_APE_DOUBT = 0.15
 """A match that contradicts the station's label must pass the threshold by this much: it is then a close one."""
 
 

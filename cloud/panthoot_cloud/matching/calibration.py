@@ -1,10 +1,14 @@
-"""Thresholds from the user's own gallery, by asking it about faces and whole individuals that it was not shown."""
+"""Thresholds for a gallery: the embedder's own, moved as far as the gallery's evidence goes.
+
+That evidence comes from asking the gallery about faces and whole individuals that it was not shown.
+"""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from panthoot_cloud.matching.enrolled import Enrolled, Integers
 from panthoot_core.boxes import Floats
@@ -29,7 +33,16 @@ MAX_FACES = 10_000
 """A larger gallery is calibrated on an even sample of each individual's faces."""
 
 MARGIN_WEIGHT = 0.75
-"""It and the metric's shrinkage were chosen on individuals set aside from the starter's training faces."""
+DOUBTED_FACES = 2
+"""An individual with this many faces needs 1.4 times the likeness of one with very many."""
+
+CHANCE_ABOVE = 0.3
+CHANCE_BELOW = 0.7
+"""Over the root of its number of individuals: how far a gallery's own threshold lies from the embedder's by chance.
+
+A few individuals say little about strangers who look like one of them, so a low threshold is the less believed.
+These four and the metric's shrinkage were chosen on individuals set aside from the starter's training faces.
+"""
 
 
 class Scorer(Protocol):
@@ -45,9 +58,59 @@ class Thresholds(NamedTuple):
     """A best score below this is a stranger's."""
 
 
-def confidence(best: Floats, rival: Floats) -> Floats:
-    """A face must be like one individual, and clearly less like the next."""
-    return best + MARGIN_WEIGHT * (best - rival)
+class Trial(NamedTuple):
+    """What a gallery makes of faces that it was not shown. Each field has an entry for each face."""
+
+    best: Floats
+    confidences: Floats
+    right: NDArray[np.bool_]
+    stranger: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, gallery: Enrolled, scorer: Scorer, asked: Enrolled) -> Self:
+        """All scores at once would not fit in memory with many individuals."""
+        parts = []
+        for vectors in asked.chunks():
+            scores = scorer.scores(vectors)
+            parts.append((scores.max(axis=1), confidence(gallery, vectors, scores), gallery.ids[scores.argmax(axis=1)]))
+        best, confidences, named = map(np.concatenate, zip(*parts, strict=True))
+        return cls(best, confidences, named == asked.individuals, ~np.isin(asked.individuals, gallery.ids))
+
+    @classmethod
+    def joined(cls, trials: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*trials, strict=True)))
+
+    def known_above(self, precision: float, weights: Floats | None = None) -> float:
+        """The least confidence from which names are right this often."""
+        weights, order = np.ones_like(self.best) if weights is None else weights, np.argsort(-self.confidences)
+        # One error is assumed beyond those seen, so that a short lucky run sets no threshold.
+        reached = np.cumsum((weights * self.right)[order]) / (np.cumsum(weights[order]) + 1)
+        passing = np.flatnonzero(reached >= precision)
+        return float(self.confidences[order[passing[-1]]]) if passing.size else math.inf
+
+    def new_below(self) -> float:
+        return float(np.quantile(self.best[~self.stranger], MISSED_SHARE))
+
+
+def confidence(gallery: Enrolled, vectors: Floats, scores: Floats) -> Floats:
+    """In each face's first candidate.
+
+    A face must be like that individual on the whole, clearly less like the next, and like one of its confirmed faces:
+    a stranger may resemble an individual's mean, but seldom any one photo.
+    """
+    columns, two_best = scores.argmax(axis=1), np.partition(scores, -min(2, scores.shape[1]), axis=1)[:, -2:]
+    best, rival = two_best[:, -1], two_best[:, 0].clip(min=0)
+    likeness = best + MARGIN_WEIGHT * (best - rival) + gallery.nearest(vectors, columns)
+    sureness: Floats = likeness / np.sqrt(1 + DOUBTED_FACES / gallery.counts[columns])
+    return sureness
+
+
+def moved(prior: Thresholds, own: Thresholds | None, individuals: int) -> Thresholds:
+    """The thresholds nearest to the embedder's that the gallery's own do not contradict."""
+    if own is None:
+        return prior
+    root = math.sqrt(individuals)
+    return own._replace(known=min(max(prior.known, own.known - CHANCE_ABOVE / root), own.known + CHANCE_BELOW / root))
 
 
 def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds | None:
@@ -61,33 +124,16 @@ def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds 
         shown = (folds != fold) & (faces.columns % FOLDS != fold)
         gallery, asked = faces.take(shown), faces.take(~shown)
         if len(gallery.ids) >= 2:
-            columns, best, rival = _two_best(fit(gallery), asked)
-            right = gallery.ids[columns] == asked.individuals
-            trials.append((best, confidence(best, rival), right, ~np.isin(asked.individuals, gallery.ids)))
+            trials.append(Trial.of(gallery, fit(gallery), asked))
     if not trials:
         return None
-    best, confidences, right, stranger = map(np.concatenate, zip(*trials, strict=True))
+    stranger = (trial := Trial.joined(trials)).stranger
     if min(stranger.sum(), (~stranger).sum()) < MIN_TRIALS:
         return None
 
     weights = np.where(stranger, STRANGER_SHARE / stranger.mean(), (1 - STRANGER_SHARE) / (~stranger).mean())
-    order = np.argsort(-confidences)
-    # One error is assumed beyond those seen, so that a short lucky run sets no threshold.
-    precision = np.cumsum((weights * right)[order]) / (np.cumsum(weights[order]) + 1)
-    passing = np.flatnonzero(precision >= KNOWN_PRECISION)
-    known = float(confidences[order[passing[-1]]]) if passing.size else math.inf
-    known = max(known, float(np.quantile(confidences[stranger], 1 - NAMED_STRANGERS, method="higher")))
-    return Thresholds(known, float(np.quantile(best[~stranger], MISSED_SHARE)))
-
-
-def _two_best(scorer: Scorer, asked: Enrolled) -> tuple[Integers, Floats, Floats]:
-    """Each face's best column, its score and the next. All scores at once would not fit with many individuals."""
-    parts = [
-        (scores.argmax(axis=1), *np.partition(scores, -2, axis=1)[:, [-1, -2]].T)
-        for scores in map(scorer.scores, asked.chunks())
-    ]
-    columns, best, rival = map(np.concatenate, zip(*parts, strict=True))
-    return columns, best, rival
+    few_strangers = float(np.quantile(trial.confidences[stranger], 1 - NAMED_STRANGERS, method="higher"))
+    return Thresholds(max(trial.known_above(KNOWN_PRECISION, weights), few_strangers), trial.new_below())
 
 
 def _encounter_folds(faces: Enrolled) -> Integers:

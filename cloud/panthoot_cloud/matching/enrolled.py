@@ -15,10 +15,13 @@ Integers = NDArray[np.int64]
 
 _CHUNK = 2048
 
+COMPARED_FACES = 200
+"""An individual with more is sampled evenly for its nearest face."""
+
 
 @dataclass(frozen=True)
 class Enrolled:
-    """One row a face, in the order of recording. Vectors stay int8: a million fit in a gigabyte."""
+    """One row a face, in the order of recording. Vectors stay int8, a quarter of their size as floats."""
 
     packed: NDArray[np.int8]
     individuals: Integers
@@ -60,7 +63,20 @@ class Enrolled:
 
     @cached_property
     def rows_by_individual(self) -> list[Integers]:
-        return np.split(self.columns.argsort(kind="stable"), np.bincount(self.columns).cumsum()[:-1])
+        return np.split(self.columns.argsort(kind="stable"), self.counts.cumsum()[:-1])
+
+    @cached_property
+    def counts(self) -> Integers:
+        """Of each individual's faces."""
+        return np.bincount(self.columns)
+
+    def nearest(self, vectors: Floats, columns: Integers) -> Floats:
+        """Each vector's cosine with the most alike face of the individual in its column."""
+        cosines = np.empty(len(vectors), np.float32)
+        for column in np.unique(columns):
+            rows, asking = self.rows_by_individual[column], columns == column
+            cosines[asking] = (vectors[asking] @ self.vectors(rows[:: len(rows) // COMPARED_FACES + 1]).T).max(axis=1)
+        return cosines
 
     def vectors(self, rows: Integers | slice = slice(None)) -> Floats:
         return unit(self.packed[rows].astype(np.float32))

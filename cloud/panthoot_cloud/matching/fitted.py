@@ -8,9 +8,9 @@ import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.boxes import Floats
-from panthoot_core.vectors import unit, whitening
+from panthoot_core.vectors import unit
 
-SHRINKAGE = 1.5
+SHRINKAGE = 3.0
 
 PRIOR_FACES = 100
 """With only this many faces to show a spread, the shrinkage is doubled."""
@@ -18,15 +18,15 @@ PRIOR_FACES = 100
 PRIOR_INDIVIDUALS = 3
 """The origin moves to the gallery's mean as if this many more individuals sat on the embedder's own."""
 
-SPREAD_FACES = 20_000
-"""More faces than this say nothing new about the spread."""
+SPREAD_FACES = 1500
+"""More faces than this say little new about the spread, and a fit grows with the cube of their number."""
 
 
 class FittedMetric:
     def __init__(self, faces: Enrolled) -> None:
         means = np.stack([faces.vectors(rows).mean(axis=0) for rows in faces.rows_by_individual])
         self._origin = means.sum(axis=0) / (len(means) + PRIOR_INDIVIDUALS)
-        self._whitening = _whitening(faces, means)
+        self._nuisance = _nuisance(faces, means)
         self._centroids = self._place(means)
 
     def scores(self, vectors: Floats) -> Floats:
@@ -34,10 +34,19 @@ class FittedMetric:
         return self._place(vectors) @ self._centroids.T
 
     def _place(self, vectors: Floats) -> Floats:
-        return unit((vectors - self._origin) @ self._whitening)
+        centred = vectors - self._origin
+        return unit(centred - centred @ self._nuisance.T @ self._nuisance)
 
 
-def _whitening(faces: Enrolled, means: Floats) -> Floats:
+def _nuisance(faces: Enrolled, means: Floats) -> Floats:
+    """As rows, the directions of the spread. Each one's squared length is the share that the metric takes away."""
     rows = np.arange(0, len(faces), len(faces) // SPREAD_FACES + 1)
     spread = faces.vectors(rows) - means[faces.columns[rows]]
-    return whitening(spread, SHRINKAGE * (1 + PRIOR_FACES / max(len(faces) - len(means), 1)))
+    # There are fewer faces than dimensions, so the directions come from the faces' products with one another.
+    variances, mixtures = np.linalg.eigh(spread @ spread.T)
+    shrinkage = SHRINKAGE * (1 + PRIOR_FACES / max(len(faces) - len(means), 1))
+    floor = shrinkage * variances.sum() / spread.shape[1] + 1e-6  # there may be no spread at all
+    kept = variances > floor / 100
+    lengths = np.sqrt((1 - np.sqrt(floor / (variances[kept] + floor))) / variances[kept])
+    directions: Floats = (mixtures[:, kept] * lengths).T @ spread
+    return directions

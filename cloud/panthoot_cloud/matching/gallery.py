@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from panthoot_cloud.matching.calibration import Scorer, calibrate, confidence
+from panthoot_cloud.matching.calibration import Scorer, Thresholds, calibrate, confidence, moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_cloud.matching.knn import NearestNeighbours
@@ -55,11 +55,14 @@ class Gallery:
     """The confirmed faces of one species. It never changes: a new one is fitted instead."""
 
     def __init__(self, faces: Enrolled, matcher: str, embedder: FaceEmbedderEntry | None) -> None:
-        """`embedder` made the vectors; its cosines stand in while the gallery is too small to calibrate."""
+        """`embedder` made the vectors; its thresholds hold until the gallery has evidence of its own."""
         self.faces = faces
         self._embedder = embedder
         self._scorer = MATCHERS[matcher](faces) if len(faces) else None
         self.thresholds = calibrate(faces, MATCHERS[matcher])
+        if matcher == "fitted" and embedder and embedder.known_above is not None and embedder.new_below is not None:
+            prior = Thresholds(embedder.known_above, embedder.new_below)
+            self.thresholds = moved(prior, self.thresholds, len(faces.ids))
 
     def match(self, query: Query) -> Outcome:
         return self.match_scene([query])[0]
@@ -72,11 +75,12 @@ class Gallery:
         queries = [query._replace(vector=self._checked(query.vector)) for scene in scenes for query in scene]
         if self._scorer is None or not queries:
             return [without_candidates(query) for query in queries]
-        scores = self._scorer.scores(np.stack([query.vector for query in queries]))
+        scores = self._scorer.scores(vectors := np.stack([query.vector for query in queries]))
+        sureness = confidence(self.faces, vectors, scores)
         parts = [slice(*ends) for ends in pairwise(accumulate(map(len, scenes), initial=0))]
-        return [outcome for part in parts for outcome in self._share_out(queries[part], scores[part])]
+        return [outcome for part in parts for outcome in self._share_out(queries[part], scores[part], sureness[part])]
 
-    def _share_out(self, queries: Sequence[Query], scores: Floats) -> list[Outcome]:
+    def _share_out(self, queries: Sequence[Query], scores: Floats, sureness: Floats) -> list[Outcome]:
         """Where two faces in one frame claim an individual, the weaker claim falls."""
         outcomes: dict[int, Outcome] = {}
         for row in np.argsort(-scores.max(axis=1), kind="stable").tolist():
@@ -86,10 +90,10 @@ class Gallery:
                 if outcome.decision == "known" and queries[other].times & queries[row].times
             ]
             query = queries[row]._replace(ruled_out=[*queries[row].ruled_out, *taken])
-            outcomes[row] = self._decide(query, scores[row])
+            outcomes[row] = self._decide(query, scores[row], float(sureness[row]))
         return [outcomes[row] for row in range(len(queries))]
 
-    def _decide(self, query: Query, scores: Floats) -> Outcome:
+    def _decide(self, query: Query, scores: Floats, sureness: float) -> Outcome:
         ids = self.faces.ids
         ranked = np.argsort(-scores, kind="stable")[: CANDIDATES + len(query.ruled_out)]
         allowed = [column for column in ranked if ids[column] not in query.ruled_out][:CANDIDATES]
@@ -100,21 +104,17 @@ class Gallery:
             return Outcome("new", [])
 
         best = allowed[0]
-        sureness = float(confidence(scores[best], scores[ranked[:2][-1]]))
         if self.thresholds:
             known = sureness - query.doubt >= self.thresholds.known
             new = scores[best] < self.thresholds.new
         elif self._embedder:
-            nearest, *rival = (self._nearest(column, query.vector) for column in allowed[:2])
+            nearest, *rival = (self.faces.nearest(query.vector[None], np.array([each]))[0] for each in allowed[:2])
             known = nearest - query.doubt >= self._embedder.same_above > max(rival, default=-1)
             new = nearest < self._embedder.different_below / 2  # other days differ more than one track's crops
         else:
             known = new = False
         # Thresholds were set for a first choice, not for what is left once that is ruled out.
         return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates, sureness)
-
-    def _nearest(self, column: int, vector: Floats) -> float:
-        return float((self.faces.vectors(self.faces.rows_by_individual[column]) @ vector).max())
 
     def _checked(self, vector: Floats) -> Floats:
         if vector.ndim != 1 or (len(self.faces) and len(vector) != self.faces.packed.shape[1]):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from panthoot_cloud.species.detections import Labelled, Refinement
-from panthoot_core.species.taxonomy import APE_TAXA, GREAT_APE, Taxon, ape_species, holds
+from panthoot_core.species.taxonomy import APE_TAXA, GREAT_APE, Taxon, ape_species, holds, is_likeliest_ape
 
 BY_FACE = "face"
 BY_SITE = "site"
@@ -25,9 +25,6 @@ def settle_ape(
     if matched in APE_TAXA:
         return refined if ape_species(taxon) == matched else Settled(APE_TAXA[matched], BY_FACE)
     is_some_ape = taxon.is_animal and holds(taxon.lineage, GREAT_APE.lineage) and (has_face or taxon.is_ape)
-    if resident and is_some_ape:
-        # A site's first gorilla is in no catalogue yet.
-        likeliest = next((guess.taxon for guess in first.top_five if guess.taxon.is_ape), resident)
-        if ape_species(likeliest) == ape_species(resident):
-            return Settled(resident, BY_SITE)
+    if resident and is_some_ape and is_likeliest_ape(resident, first.top_five):
+        return Settled(resident, BY_SITE)
     return refined

@@ -134,3 +134,8 @@ def only_ape(taxa: Iterable[Taxon]) -> Taxon | None:
     if len(species) != 1 or GREAT_APE.name in species:
         return None
     return apes.pop() if len(apes) == 1 else APE_TAXA[species.pop()]
+
+
+def is_likeliest_ape(ape: Taxon, guesses: Iterable[Guess]) -> bool:
+    """Unless another ape comes before it: a site's first gorilla is in no list or catalogue yet."""
+    return ape_species(next((taxon for taxon, _ in guesses if taxon.is_ape), ape)) == ape_species(ape)

@@ -1,18 +1,20 @@
-"""A top five without training: a crop's CLIP vector against the vectors of animals' names."""
+"""A top five without training: a crop's vector against the vectors of animals' names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from panthoot_core.boxes import Floats
 from panthoot_core.species.site_list import EVERYWHERE, SiteList
-from panthoot_core.species.taxonomy import BLANK, Guess, Taxon
+from panthoot_core.species.taxonomy import BLANK, RANKS, Guess, Taxon
 from panthoot_core.vectors import unit
 
 TEMPERATURE = 100.0
+"""CLIP's own. It also fits SigLIP 2 to trap photos better than its own 113 does."""
+
 OUTSIDER_SHARE = 0.1
-"""The prior chance of an animal that the site's list lacks. docs/species.md says how well these two calibrate."""
+"""The prior chance of an animal that the site's list lacks. docs/species.md says how well scores calibrate."""
 
 SCENERY = (
     "empty forest",
@@ -26,21 +28,30 @@ SCENERY = (
 )
 """What a false detection shows."""
 
+_GENUS = RANKS.index("genus")
+
 
 class ZeroShot:
     """An animal may be none of the site's: outsiders and scenery compete too."""
 
-    def __init__(self, site: SiteList, vectors_of: Callable[[Sequence[str]], Floats]) -> None:
+    def __init__(
+        self, site: SiteList, vectors_of: Callable[[Sequence[str]], Floats], probes: Mapping[str, Sequence[float]]
+    ) -> None:
+        """`probes` are those of `NamesEntry`."""
         listed, outsiders = (*EVERYWHERE, *site.taxa), site.outsiders()
         # Names with one lineage, such as a lion and a lioness, are one label.
         self._taxa = [*(site.names[taxon.lineage] for taxon in listed), *[BLANK] * len(SCENERY), *outsiders]
-        self._vectors = vectors_of([*(taxon.name for taxon in listed), *SCENERY, *(taxon.name for taxon in outsiders)])
+        names = vectors_of([*(taxon.name for taxon in listed), *SCENERY, *(taxon.name for taxon in outsiders)])
         each_outsider = OUTSIDER_SHARE / (1 - OUTSIDER_SHARE) * len(site.taxa) / max(len(outsiders), 1)
-        self._priors = np.log([1.0] * (len(listed) + len(SCENERY)) + [min(each_outsider, 1.0)] * len(outsiders))
+        priors = np.log([1.0] * (len(listed) + len(SCENERY)) + [min(each_outsider, 1.0)] * len(outsiders))
+        self._weights = np.column_stack([TEMPERATURE * names, priors])
+        for row, taxon in enumerate(self._taxa):
+            if taxon.lineage[_GENUS:] and (probe := probes.get(taxon.lineage[_GENUS])):
+                self._weights[row] += probe
 
     def guesses(self, crops: Floats) -> list[Guess]:
         """Every label, best first, from the vectors of one or more crops of an animal."""
-        logits = TEMPERATURE * (self._vectors @ unit(crops.mean(axis=0))) + self._priors
+        logits = self._weights @ np.append(unit(crops.mean(axis=0)), 1)
         odds = np.exp(logits - logits.max())
         return ranked(self._taxa, odds / odds.sum())
 

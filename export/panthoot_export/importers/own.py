@@ -28,13 +28,15 @@ def face_embedder(named: str, _size: Size | None) -> Source:
         network = load_vit(path)
         return as_face_embedder(network, SIZE, f"a trained {network.name}", UNSTATED)
     trained, settings = adapter.load_adapter(path)
+    weights = {"vit.": _dinov2(), "adapter.": SourceFile("face_embedder.safetensors", path)}
+    has_base = settings.describer == "base"
     return Source(
         adapter.FaceEmbedder(trained),
         adapter.SIZE,
-        "an adapter on DINOv2-S",
+        "an adapter on DINOv2-S" + " and the first half of DINOv2-B" * has_base,
         UNSTATED,
-        {**settings.model_dump(exclude={"dimensions"}), "max_stretch": CROP_STRETCH},
-        {"vit.": _dinov2(), "adapter.": SourceFile("face_embedder.safetensors", path)},
+        {**settings.thresholds, "max_stretch": CROP_STRETCH},
+        weights | ({"base.vit.": _half_of_dinov2_base()} if has_base else {}),
     )
 
 
@@ -57,3 +59,10 @@ def _head(named: str, size: Size | None, role: str, kinds: tuple[str, ...]) -> S
 
 def _dinov2() -> SourceFile:
     return SourceFile.from_hub("dinov2.safetensors", backbones.DINOV2)
+
+
+def _half_of_dinov2_base() -> SourceFile:
+    def is_read(tensor: str) -> bool:
+        return not tensor.startswith("blocks.") or int(tensor.split(".")[1]) <= max(adapter.DESCRIBING_BLOCKS["base"])
+
+    return SourceFile.from_hub("dinov2-base.bin", backbones.DINOV2_BASE).only(is_read)

@@ -31,7 +31,8 @@ class Hq:
     def __init__(self, store):
         self.store, self.catalogue, self.models = store, Catalogue(store, "ada"), painted_models()
         self.models.site = SiteList.named(None)
-        self.identifier = Identifier(store, face_embedder("faces-1", ["deer"]), Galleries("fitted"))
+        (embedder := face_embedder("faces-1", ["deer"])).entry.same_above = 0.8
+        self.identifier = Identifier(store, embedder, Galleries("fitted"))
         self.refiner = Refiner(store, "neighbours", 0.95, lambda: self.models)
         self.files = 0
 

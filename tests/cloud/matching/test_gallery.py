@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from samples import Population
 
+from panthoot_cloud.matching.calibration import Thresholds, moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.gallery import MATCHERS, MIN_PIXELS, Gallery, Query
 from panthoot_core.vectors import pack
 
-EMBEDDER = SimpleNamespace(different_below=0.2, same_above=0.9)
+EMBEDDER = SimpleNamespace(different_below=0.2, same_above=0.9, known_above=None)
+WITH_PRIOR = SimpleNamespace(known_above=0.9, new_below=0.1)
 LARGE = 120
 
 each_matcher = pytest.mark.parametrize("matcher", MATCHERS)
@@ -121,3 +123,24 @@ def test_any_vector_gets_an_error_or_a_sound_outcome(matcher, vector):
         decision, candidates, _ = ask(gallery, vector)
         assert np.isfinite([each.score for each in candidates]).all()
         assert decision != "known" or candidates[0].individual == vector.argmax()
+
+
+def test_a_gallery_moves_the_embedders_threshold_only_as_far_as_its_evidence_goes():
+    def known(own, individuals):
+        return moved(Thresholds(0.6, 0.1), own and Thresholds(own, 0.1), individuals).known
+
+    assert [known(None, 3), known(0.45, 9), known(0.65, 9)] == [0.6] * 3
+    assert 0.45 < known(0.45, 1000) < known(0.45, 100) < 0.6 < known(0.9, 9) < known(0.9, 100) < 0.9
+    assert known(np.inf, 9) == np.inf
+
+
+def test_an_individual_with_few_faces_needs_a_closer_match():
+    def decision(faces, vector):
+        enrolled = Enrolled.of([pack(np.array([1.0, 0, 0]))] * faces, [0] * faces, [""] * faces)
+        return ask(Gallery(enrolled, "fitted", WITH_PRIOR), vector).decision
+
+    assert [decision(1, [1, 0.8, 0]), decision(30, [1, 0.8, 0]), decision(1, [1, 0.1, 0])] == [
+        "unsure",
+        "known",
+        "known",
+    ]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from samples import taxon
 
+from panthoot_core.engines.cache import NO_CACHE
 from panthoot_core.errors import PanthootError
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.names import encode_names, name_vectors
@@ -50,22 +51,22 @@ def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
         return np.stack([cosines, np.sqrt(1 - cosines**2)], axis=1)
 
     site = SiteList.named("african-savanna")
-    top_five = ZeroShot(site, vectors_of).guesses(np.array([[1.0, 0]]))[:5]
+    top_five = ZeroShot(site, vectors_of, {}).guesses(np.array([[1.0, 0]]))[:5]
     # Seven logits ahead, with a ninth of the listed animals' prior spread over the outsiders.
     odds = np.exp(7) * len(site.taxa) / 9 / len(site.outsiders())
     assert top_five[0] == (taxon("mountain lion"), pytest.approx(odds / (odds + 1), abs=1e-3))
     assert first_label("animal", 0.9, top_five, site).taxon.name == "cat family"
 
 
-def test_a_sites_own_names_are_encoded_as_clip_does(bundle):
+def test_a_sites_own_names_are_encoded_as_open_clip_does(bundle):
     import torch
 
-    from panthoot_export.clip import CLIPS
+    from panthoot_export.siglip import siglip_source
 
     entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]
     texts = [prompt.format(name) for name in names for prompt in entry.prompts]
     with torch.no_grad():
-        means = CLIPS["base"].source().names.original(texts).reshape(2, len(entry.prompts), -1).mean(dim=1)
+        means = siglip_source().names.original(texts).reshape(2, len(entry.prompts), -1).mean(dim=1)
     expected = torch.nn.functional.normalize(means).numpy()
-    for ours in (name_vectors(bundle, names), encode_names(bundle.folder, entry, names)):
+    for ours in (name_vectors(bundle, NO_CACHE, names), encode_names(bundle.folder, entry, names)):
         assert ours == pytest.approx(expected, abs=1e-3)

@@ -12,7 +12,7 @@ from panthoot_cloud.matching.knn import NearestNeighbours
 from panthoot_core.boxes import Floats
 from panthoot_core.bundle import FaceEmbedderEntry
 from panthoot_core.progress import progress
-from panthoot_training.evaluation.splits import Split, split_at_random, split_by_order, without_each_third
+from panthoot_training.evaluation.splits import GALLERIES, Split, split_at_random, split_by_order, with_strangers
 
 NEIGHBOUR_COUNTS = (1, 3, 5, 7, 10, 20, 50)
 SPLITS = 10
@@ -25,11 +25,15 @@ class OpenSet(NamedTuple):
     right: np.ndarray
     stranger: np.ndarray
     confidences: Floats
+    galleries: Integers
+    """Which trial it was."""
 
     def figures(self) -> dict[str, float | None]:
         known, new = self.decisions == "known", self.decisions == "new"
+        each = [_share(self.right[known & (self.galleries == number)]) for number in np.unique(self.galleries)]
         return {
             "known_precision": _share(self.right[known]),
+            "known_precision_worst": min((share for share in each if share is not None), default=None),
             "known_coverage": _share((known & self.right)[~self.stranger]),
             "strangers_named": _share(known[self.stranger]),
             "strangers_called_new": _share(new[self.stranger]),
@@ -61,15 +65,15 @@ def over_random_splits(faces: Enrolled, matcher: str) -> list[float]:
 
 
 def open_set(split: Split, matcher: str, embedder: FaceEmbedderEntry, pixels: Sequence[int] = ()) -> OpenSet:
-    """Each gallery calibrates itself, as at HQ. `pixels` are the sizes of the queries' crops."""
+    """Many galleries, each with its thresholds as at HQ. `pixels` are the sizes of the queries' crops."""
     rows = []
     sizes = pixels or [MIN_PIXELS] * len(split.queries)
-    for enrolled, queries in without_each_third(split):
-        gallery = Gallery(enrolled, matcher, embedder)
-        for vector, size, individual in zip(queries.vectors(), sizes, queries.individuals, strict=True):
-            outcome = gallery.match(Query(vector, size))
+    scenes = [[Query(vector, size)] for vector, size in zip(split.queries.vectors(), sizes, strict=True)]
+    for number, enrolled in enumerate(progress(with_strangers(split), "Galleries with strangers", GALLERIES)):
+        outcomes = Gallery(enrolled, matcher, embedder).match_scenes(scenes)
+        for outcome, individual in zip(outcomes, split.queries.individuals, strict=True):
             right = [each.individual for each in outcome.candidates[:1]] == [individual]
-            rows.append((outcome.decision, right, individual not in enrolled.ids, outcome.confidence))
+            rows.append((outcome.decision, right, individual not in enrolled.ids, outcome.confidence, number))
     return OpenSet(*map(np.array, zip(*rows, strict=True)))
 
 

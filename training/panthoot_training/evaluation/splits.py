@@ -10,6 +10,7 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.errors import PanthootError
 
 QUERY_SHARE = 0.3
+GALLERIES = 20
 
 
 class Split(NamedTuple):
@@ -26,10 +27,12 @@ def split_at_random(faces: Enrolled, random: np.random.Generator) -> Split:
     return _split(faces, random)
 
 
-def without_each_third(split: Split) -> Iterator[Split]:
-    """The same queries three times, with a third of the individuals, in name order, gone from the gallery."""
-    for third in np.array_split(split.gallery.ids, 3):
-        yield Split(split.gallery.take(~np.isin(split.gallery.individuals, third)), split.queries)
+def with_strangers(split: Split, galleries: int = GALLERIES) -> Iterator[Enrolled]:
+    """The same gallery many times, each without a seeded third of its individuals."""
+    ids = split.gallery.ids
+    for seed in range(galleries):
+        strangers = np.random.default_rng(seed).permutation(ids)[: round(len(ids) / 3)]
+        yield split.gallery.take(~np.isin(split.gallery.individuals, strangers))
 
 
 def _split(faces: Enrolled, random: np.random.Generator | None) -> Split:

@@ -1,12 +1,17 @@
 """What an embedder's cosines mean, measured on individuals that it was not trained on."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from panthoot_cloud.individuals.folder import named_photos
+from panthoot_cloud.matching.calibration import Trial
 from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
 from panthoot_core.pictures import fit
@@ -15,6 +20,7 @@ from panthoot_core.vectors import pack
 from panthoot_export.adapter import AdapterSettings
 from panthoot_export.source import CROP_STRETCH, Source
 from panthoot_training.evaluation.discovery import evaluate_discovery
+from panthoot_training.evaluation.splits import split_by_order, with_strangers
 
 SPLIT_SHARE = 0.1
 """Of consecutive photos of one individual, this share is less alike than `different_below`."""
@@ -24,6 +30,12 @@ FALSE_PAIRS = 1e-4
 
 GROUP_PURITY = 0.97
 """Above the 95% that is wanted, since the threshold is picked on the very faces that measure it."""
+
+PRIOR_PRECISION = 0.99
+"""Of names over all galleries. At this, the worst gallery, with a stranger like one of its own, is near 90%."""
+
+PRIOR_INDIVIDUALS = 20
+"""Fewer say no more than a user's own gallery would."""
 
 MEASURED_FACES = range(100, 10_001)
 MIN_INDIVIDUALS = 5
@@ -43,7 +55,31 @@ def measure_source(embedder: Source, folder: Path) -> dict[str, float]:
     pixels = (fit(read_picture(path), embedder.size, CROP_STRETCH)[0] for _, path in progress(photos, "Measuring"))
     packed = [pack(module(torch.tensor(each)[None])[0].numpy()) for each in pixels]
     faces = Enrolled.of(packed, [names.index(name) for name, _ in photos], [""] * len(photos))
-    return measure_cosines(faces).model_dump(exclude={"dimensions"})
+    return measure_thresholds([faces])
+
+
+def measure_thresholds(sets: Sequence[Enrolled]) -> dict[str, Any]:
+    """Those of `FaceEmbedderEntry`. Each set has individuals of its own, and is never compared with another."""
+    each = [measure_cosines(faces).thresholds for faces in sets]
+    return {name: round(float(np.mean([one[name] for one in each])), 3) for name in each[0]} | _prior(sets)
+
+
+def _prior(sets: Sequence[Enrolled]) -> dict[str, float]:
+    """Over many galleries with strangers, of each individual's first faces and then of its last."""
+    if sum(len(faces.ids) for faces in sets) < PRIOR_INDIVIDUALS:
+        return {}
+    splits = [split_by_order(order) for faces in sets for order in (faces, _backwards(faces))]
+    trial = Trial.joined(
+        Trial.of(gallery, FittedMetric(gallery), split.queries)
+        for split in progress(splits, "Trying galleries")
+        for gallery in with_strangers(split)
+    )
+    known = trial.known_above(PRIOR_PRECISION)
+    return {"known_above": round(known, 3), "new_below": round(trial.new_below(), 3)} if math.isfinite(known) else {}
+
+
+def _backwards(faces: Enrolled) -> Enrolled:
+    return Enrolled(faces.packed[::-1], faces.individuals[::-1], -faces.encounters[::-1])
 
 
 def measure_cosines(faces: Enrolled) -> AdapterSettings:

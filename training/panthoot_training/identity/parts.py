@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from panthoot_core.pictures import Picture
 from panthoot_core.progress import progress
-from panthoot_export.adapter import PART_CHANNELS, PARTS, PRIOR_PATCHES, SORTING_TAP, FaceEmbedder
+from panthoot_export.adapter import PARTS, PRIOR_PATCHES, FaceEmbedder
 from panthoot_training.device import mixed_precision
 from panthoot_training.identity.views import as_batch, varied
 
@@ -25,25 +25,25 @@ MIRRORED_VIEWS = 2
 @torch.no_grad()
 def fit_parts(embedder: FaceEmbedder, crops: Sequence[Picture]) -> None:
     """Set the adapter's centres, reduction and averages."""
-    adapter = embedder.adapter
-    faces = torch.cat(list(_patches(embedder, crops[:: len(crops) // SAMPLE_FACES + 1], "Finding a face's parts")))
-    drawn = torch.multinomial(embedder.centrality.repeat(len(faces)), SAMPLE_PATCHES, replacement=True)
-    adapter.centres.copy_(_cluster(functional.normalize(faces.flatten(0, 1)[drawn, SORTING_TAP], dim=1)))
+    adapter, sample = embedder.adapter, crops[:: len(crops) // SAMPLE_FACES + 1]
+    looks, features = map(torch.cat, zip(*_patches(embedder, sample, "Finding a face's parts"), strict=True))
+    drawn = torch.multinomial(embedder.centrality.repeat(len(looks)), SAMPLE_PATCHES, replacement=True)
+    adapter.centres.copy_(_cluster(functional.normalize(looks.flatten(0, 1)[drawn], dim=1)))
 
-    shares = (adapter.shares(faces) * embedder.centrality[:, None]).transpose(1, 2)
-    sums, mass = shares @ faces.flatten(2), shares.sum(dim=2, keepdim=True)
+    shares = (adapter.shares(looks) * embedder.centrality[:, None]).transpose(1, 2)
+    sums, mass = shares @ features, shares.sum(dim=2, keepdim=True)
     averages = sums.sum(dim=0) / mass.sum(dim=0).clamp(min=1e-6)
     differences = (sums - mass * averages) / (mass + PRIOR_PATCHES)
-    adapter.reduction.copy_(main_directions(differences.flatten(0, 1), PART_CHANNELS))
+    adapter.reduction.copy_(main_directions(differences.flatten(0, 1), adapter.reduction.shape[1]))
     adapter.averages.copy_(averages @ adapter.reduction)
 
 
 @torch.no_grad()
 def describe(embedder: FaceEmbedder, crops: Sequence[Picture], random: np.random.Generator) -> Tensor:
-    """Gives (views, faces, PARTS, PART_CHANNELS). The views are the crop, its mirror image and a varied one."""
+    """Gives (views, faces, PARTS, channels). The views are the crop, its mirror image and a varied one."""
     views = [*crops, *map(ImageOps.mirror, crops), *(varied(crop, random) for crop in crops)]
-    pooled = [embedder.adapter.pool(each, embedder.centrality) for each in _patches(embedder, views, "Describing")]
-    return torch.cat(pooled).reshape(-1, len(crops), PARTS, PART_CHANNELS)
+    pooled = [embedder.adapter.pool(*each, embedder.centrality) for each in _patches(embedder, views, "Describing")]
+    return torch.cat(pooled).reshape(-1, len(crops), *embedder.adapter.averages.shape)
 
 
 def main_directions(rows: Tensor, count: int) -> Tensor:
@@ -52,7 +52,7 @@ def main_directions(rows: Tensor, count: int) -> Tensor:
     return directions[:, -count:]
 
 
-def _patches(embedder: FaceEmbedder, pictures: Sequence[Picture], description: str) -> Iterator[Tensor]:
+def _patches(embedder: FaceEmbedder, pictures: Sequence[Picture], description: str) -> Iterator[tuple[Tensor, Tensor]]:
     for start in progress(range(0, len(pictures), BATCH), description):
         with mixed_precision():
             patches = embedder.patches(as_batch(pictures[start : start + BATCH]))

@@ -14,19 +14,19 @@ from panthoot_core.errors import PanthootError
 from panthoot_core.pictures import Picture
 from panthoot_core.progress import progress
 from panthoot_core.starter import PACKAGED
-from panthoot_export.adapter import PARTS, Adapter, AdapterSettings, FaceEmbedder, load_adapter
+from panthoot_export.adapter import KEPT_PARTS, AdapterSettings, FaceEmbedder, load_adapter
 from panthoot_export.checkpoints import save_checkpoint
 from panthoot_export.source import UNMEASURED_COSINES
 from panthoot_training.device import DEVICE
-from panthoot_training.identity.parts import MIRRORED_VIEWS, describe, fit_parts
-from panthoot_training.identity.train import DIMENSIONS, fit_adapter, kept_parts
+from panthoot_training.identity.parts import MIRRORED_VIEWS, describe
+from panthoot_training.identity.train import describe_by_parts, fit_adapter
 from panthoot_training.pretraining.batches import Weighted
 from panthoot_training.pretraining.tracks import track_loss
 
 log = logging.getLogger(__name__)
 
 MAX_FACES = 5000
-"""About 12 minutes on two cores, or 20 without bfloat16."""
+"""Each goes through both backbones three times."""
 MAX_PER_TRACK = 24
 MIN_TRACKS = 8
 
@@ -49,22 +49,24 @@ def adapt_to_site(sources: Sequence[Weighted], out: Path, *, from_stock: bool) -
     """Go on from the starter's adapter; or fit one to stock DINOv2, with tracks in the place of individuals."""
     crops, tracks, rivals = _sample(sources)
     out.parent.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(0)
-    adapter = Adapter(DIMENSIONS) if from_stock else load_adapter(PACKAGED / "face_embedder.safetensors")[0].float()
-    embedder = FaceEmbedder(adapter).to(DEVICE)
     if from_stock:
-        fit_parts(embedder, crops)
-    described = describe(embedder, crops, np.random.default_rng(0))
-    ranked = fit_adapter(adapter, described, tracks, near=0) if from_stock else torch.arange(PARTS)
-    views = functional.normalize(kept_parts(described, ranked) @ adapter.projection, dim=2)
-    adapter.projection.add_(adapter.projection @ _correction(views, tracks, rivals))
-    save_checkpoint(adapter.cpu().half(), AdapterSettings(dimensions=DIMENSIONS, **UNMEASURED_COSINES), out)
+        draft, described = describe_by_parts(crops)
+        fit = fit_adapter(draft, described, tracks, near=0)
+        views, adapter = fit.embed(described), fit.adapter.cpu().unfactored().to(DEVICE)
+    else:
+        torch.manual_seed(0)
+        adapter = load_adapter(PACKAGED / "face_embedder.safetensors")[0].float().unfactored()
+        described = describe(FaceEmbedder(adapter).to(DEVICE), crops, np.random.default_rng(0))
+        views = described[:, :, :KEPT_PARTS].flatten(2) @ adapter.projection
+    adapter.projection.add_(adapter.projection @ _correction(functional.normalize(views, dim=2), tracks, rivals))
+    settings = AdapterSettings(dimensions=views.shape[2], describer=adapter.describer, **UNMEASURED_COSINES)
+    save_checkpoint(adapter.cpu().half(), settings, out)
 
 
 def _correction(views: Tensor, tracks: Tensor, rivals: Tensor) -> Tensor:
     """The matrix whose product, added to an embedding, lowers the track loss."""
     plain, varied = views[:MIRRORED_VIEWS].mean(dim=0), views[MIRRORED_VIEWS]
-    correction = views.new_zeros(DIMENSIONS, DIMENSIONS, requires_grad=True)
+    correction = views.new_zeros(views.shape[2], views.shape[2], requires_grad=True)
     optimiser = torch.optim.Adam([correction], RATE)
     for _ in progress(range(STEPS), "Learning from tracks"):
         rows = (torch.randint(len(tracks), (RUNS, 1)) + torch.arange(RUN)).flatten() % len(tracks)
