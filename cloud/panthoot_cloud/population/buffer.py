@@ -85,19 +85,22 @@ def _needs(surveys: Sequence[Survey], parameters: Reals, given: float | None) ->
     buffer = max(
         sigma * max(LEAST_SIGMAS, math.sqrt(2 * math.log1p(g0 * effort / EDGE_CHANCE))) for g0, sigma in detections
     )
-    spacing = _widest_spacing(surveys, min(each.sigma for each in detections))
+    spacing = _widest_spacing(surveys, min(each.sigma for each in detections), buffer)
     if given and given < SHORTEST * buffer:
         raise RefusedError(f"A buffer of {given:g} m is far too short for these animals. Try {buffer:.0f} m, or none.")
     is_short = given is not None and SLACK * given < buffer
     return _Needs(buffer, spacing / EDGE_REFINEMENT if is_short else spacing, is_short)
 
 
-def _widest_spacing(surveys: Sequence[Survey], sigma: float) -> float:
+def _widest_spacing(surveys: Sequence[Survey], sigma: float, buffer: float) -> float:
     """Fine enough to sum the peak of chance around each centre. The factors come from trials against finer masks."""
     # Captures fix a centre to about sigma / sqrt(their number). Cameras that are close together fix it to a thin ring.
     captures = np.quantile(np.concatenate([each.counts.sum(axis=1) for each in surveys]), 0.9)
     extent = min(math.hypot(*np.ptp(each.positions, axis=0)) for each in surveys)
-    return min(0.6 * sigma, 1.3 * sigma / math.sqrt(captures), max(extent / 12, sigma / 6))
+    fine = min(1.3 * sigma / math.sqrt(captures), max(extent / 12, sigma / 6))
+    # A survey too large for that has many individuals, over whom the errors of a coarser grid cancel.
+    work = sum(mask_around(each.positions, SLACK * buffer, buffer / 4).area * 1e6 * _rows(each) for each in surveys)
+    return min(0.6 * sigma, max(fine, SLACK**2 * math.sqrt(work / MAX_CELLS)))
 
 
 def _terms(surveys: Sequence[Survey], buffer: float, spacing: float) -> list[Terms]:

@@ -125,6 +125,17 @@ def test_empty_ground_between_distant_groups_of_cameras_is_not_surveyed(survey):
     assert (two.density.value, two.area) == pytest.approx((one.density.value, 2 * one.area), rel=0.02)
 
 
+def test_a_survey_too_large_for_a_fine_mask_gets_a_coarser_one_before_it_is_refused(monkeypatch):
+    busy = replace(SMALL, occasions=100).survey(0)
+    fine = estimate([busy])
+    cells = len(fine.periods[0].surface.mask.points) * fine.individuals
+    monkeypatch.setattr("panthoot_cloud.population.buffer.MAX_CELLS", cells * 0.6)
+    assert estimate([busy]).density == pytest.approx(fine.density, rel=0.01)
+    monkeypatch.setattr("panthoot_cloud.population.buffer.MAX_CELLS", cells / 100)
+    with pytest.raises(RefusedError, match="too many home ranges"):
+        estimate([busy])
+
+
 def test_periods_are_compared_with_the_first(survey):
     later = replace(replace(SMALL, density=0.5).survey(3), name="later")
     found = estimate([survey, survey, later, replace(survey, captures=set(), name="empty")])
