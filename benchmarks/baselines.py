@@ -11,25 +11,25 @@ import timm
 import torch
 from torchvision.transforms import functional
 
-from panthoot_agent.analysis import Analysis, Pace, analyse
+from panthoot_agent.analysis import Analysis, SamplingRate, analyse
 from panthoot_agent.analysis.scene import Scene
 from panthoot_agent.analysis.tracker import Tracklet
-from panthoot_core.boxes import Box, Floats
-from panthoot_core.bundle import Bundle, ModelEntry
+from panthoot_core.bundles.manifest import Bundle, ModelEntry
 from panthoot_core.engines.backend import Backend
-from panthoot_core.faces import head_crop
-from panthoot_core.findings import Findings
+from panthoot_core.inference.faces import head_crop
+from panthoot_core.inference.models import Models
 from panthoot_core.media import Frame, open_media
-from panthoot_core.models import Models
-from panthoot_core.pictures import Pixels
+from panthoot_core.protocol.findings import Findings
+from panthoot_core.vision.boxes import Box, Floats
+from panthoot_core.vision.pictures import Pixels
 from panthoot_export.importers import (
     read_source,
     ultralytics,  # noqa: F401  (imports it with its side effects undone)
 )
-from panthoot_export.siglip import siglip_source
+from panthoot_export.importers.siglip import siglip_source
 from panthoot_training.device import DEVICE
 
-EVERY_FRAME = Pace(0.01, steady=True)
+EVERY_FRAME = SamplingRate(0.01, steady=True)
 
 
 def use_every_core() -> None:

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
-from panthoot.common import load_models, load_settings
+from panthoot.commands.common import load_models, load_settings
 from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import WHOLE_FRAME, Floats
-from panthoot_core.faces import stored_jpeg
+from panthoot_core.inference.faces import stored_jpeg
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import Picture, cut, from_jpeg
-from panthoot_core.progress import progress
-from panthoot_core.vectors import pack
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import WHOLE_FRAME, Floats
+from panthoot_core.vision.pictures import Picture, cut, from_jpeg
+from panthoot_core.vision.vectors import pack
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import Split
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
-from panthoot_core.boxes import iou
-from panthoot_core.findings import Findings, Observation, Track
-from panthoot_core.vectors import unpack
+from panthoot_core.protocol.findings import Findings, Observation, Track
+from panthoot_core.vision.boxes import iou
+from panthoot_core.vision.vectors import unpack
 
 SAME_THING_IOU = 0.3
 NEAR_SECONDS = 0.25

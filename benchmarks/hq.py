@@ -23,14 +23,14 @@ import numpy as np
 from sqlalchemy import func, select
 from survey import STATION, Survey
 
+from panthoot_agent.inbox.scanner import Signature
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.scanner import Signature
-from panthoot_cloud.access import Access
-from panthoot_cloud.accounts import Accounts
+from panthoot_cloud.accounts.users import Accounts
+from panthoot_cloud.stations.access import Access
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Sighting
-from panthoot_core.link import Broker, Link, topic
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
+from panthoot_core.protocol.mqtt import Broker, Link, topic
 from panthoot_core.settings import Settings, load_settings
 
 PANTHOOT = [sys.executable, "-m", "panthoot"]

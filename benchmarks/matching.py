@@ -17,17 +17,17 @@ import numpy as np
 from sqlalchemy import insert
 
 from panthoot_cloud.individuals.galleries import Galleries
-from panthoot_cloud.ingest import register_space
+from panthoot_cloud.ingest.reports import register_space
 from panthoot_cloud.matching.gallery import MATCHERS, Query
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual
-from panthoot_core.boxes import Floats
-from panthoot_core.bundle import Bundle
-from panthoot_core.models import Models
-from panthoot_core.progress import progress
+from panthoot_core.bundles.manifest import Bundle
+from panthoot_core.bundles.starter import PACKAGED
+from panthoot_core.inference.models import Models
+from panthoot_core.runtime.progress import progress
 from panthoot_core.settings import Settings
-from panthoot_core.starter import PACKAGED
-from panthoot_core.vectors import pack, unit
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import pack, unit
 
 FACES_EACH = 100
 QUERIES = 200

@@ -23,7 +23,7 @@ from panthoot_cloud.population.evidence import TooFewError
 from panthoot_cloud.population.secr_files import read_surveys
 from panthoot_cloud.population.simulation import Forest
 from panthoot_cloud.population.summary import as_record
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
 
 FIGURES = ("density", "se", "lower", "upper", "g0", "sigma")
 

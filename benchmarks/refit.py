@@ -9,12 +9,12 @@ from typing import get_args
 
 import numpy as np
 
-from panthoot_cloud.species.detections import Detections, Labelled
-from panthoot_cloud.species.methods import Method, reclassify
+from panthoot_cloud.reclassification.detections import Detections, Labelled
+from panthoot_cloud.reclassification.methods import Method, reclassify
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import Guess
-from panthoot_core.vectors import unit
+from panthoot_core.vision.vectors import unit
 
 DIMENSIONS = 512
 

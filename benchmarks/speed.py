@@ -23,10 +23,10 @@ from baselines import EveryFrameLoop, PeerStack, decoded
 from findings import is_kept, lasting, namings
 
 from panthoot_agent.analysis import analyse
-from panthoot_core.findings import Findings
+from panthoot_core.inference.models import Models
+from panthoot_core.inference.selection import Selection
 from panthoot_core.media.files import CLIP_SUFFIXES, expand
-from panthoot_core.models import Models
-from panthoot_core.selection import Selection
+from panthoot_core.protocol.findings import Findings
 from panthoot_core.settings import Settings
 
 Result = TypeVar("Result")

@@ -21,10 +21,10 @@ from tempfile import TemporaryDirectory
 import footage
 
 from panthoot_agent.analysis import analyse
+from panthoot_agent.inbox.scanner import Signature
+from panthoot_agent.intake.reports import messages_for
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.reports import messages_for
-from panthoot_agent.scanner import Signature
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
 from panthoot_core.settings import Settings
 
 PANTHOOT = [sys.executable, "-m", "panthoot"]

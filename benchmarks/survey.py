@@ -9,17 +9,17 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import insert
 
-from panthoot_cloud.ingest import register_space
+from panthoot_cloud.ingest.reports import register_space
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Camera, Deployment, Embedding, Face, Individual, Match, Media, Sighting
-from panthoot_core.boxes import Box
-from panthoot_core.findings import FaceTrack, Findings, Observation, Track
-from panthoot_core.messages import Report
-from panthoot_core.pictures import to_jpeg
-from panthoot_core.progress import progress
+from panthoot_core.protocol.findings import FaceTrack, Findings, Observation, Track
+from panthoot_core.protocol.messages import Report
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import ANIMAL, APE_TAXA, Guess
-from panthoot_core.vectors import pack
+from panthoot_core.vision.boxes import Box
+from panthoot_core.vision.pictures import to_jpeg
+from panthoot_core.vision.vectors import pack
 
 CAMERAS, INDIVIDUALS, DAYS = 100, 200, 1095
 START = datetime(2023, 1, 1)

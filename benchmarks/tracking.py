@@ -17,7 +17,7 @@ from ultralytics import YOLO
 from ultralytics.nn.tasks import DetectionModel
 
 from panthoot_agent.analysis import analyse
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
 from panthoot_core.settings import Settings
 from panthoot_export.assemble import export_bundle
 from panthoot_export.importers import read_source

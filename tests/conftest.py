@@ -2,13 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
-import servers
 from hypothesis import HealthCheck, settings
+from support import servers
 
 from panthoot_cloud.store import Store
-from panthoot_core.models import Models
+from panthoot_core.bundles.starter import install_starter
+from panthoot_core.inference.models import Models
 from panthoot_core.settings import Settings
-from panthoot_core.starter import install_starter
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)

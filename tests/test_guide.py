@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from servers import eventually
 from sqlalchemy import select
+from support.servers import eventually
 from typer.testing import CliRunner
 
 from panthoot.main import app

@@ -7,31 +7,32 @@ from functools import partial
 
 import numpy as np
 import pytest
-from painted import paint, painted_selection
-from samples import ape, column, deliver, face_picture, report
-from servers import eventually, free_port, running
 from sqlalchemy import select
+from support.painted import paint, painted_selection
+from support.samples import ape, column, deliver, face_picture, report
+from support.servers import eventually, free_port, running
 
-from panthoot_agent import uplink
+from panthoot_agent.inbox.scanner import Signature
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.naming import own_identity
-from panthoot_agent.scanner import Signature
+from panthoot_agent.link import uplink
+from panthoot_agent.link.identity import own_identity
+from panthoot_agent.link.stick import exchange
 from panthoot_agent.station import run_station
-from panthoot_agent.stick import exchange
-from panthoot_cloud import consumer, status
+from panthoot_cloud import status
 from panthoot_cloud.backup import back_up, restore
-from panthoot_cloud.broker import embedded_broker
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.originals import request_original
-from panthoot_cloud.rollouts import Rollouts
-from panthoot_cloud.stick import import_stick
+from panthoot_cloud.ingest import consumer
+from panthoot_cloud.ingest.stick import import_stick
+from panthoot_cloud.privacy.originals import request_original
+from panthoot_cloud.stations.embedded_broker import embedded_broker
+from panthoot_cloud.stations.rollouts import Rollouts
 from panthoot_cloud.store.tables import Face, Media, Original, Sighting
 from panthoot_core.errors import PanthootError
-from panthoot_core.link import Broker, Link, topic
-from panthoot_core.messages import Receipt
-from panthoot_core.pictures import from_jpeg
+from panthoot_core.protocol.messages import Receipt
+from panthoot_core.protocol.mqtt import Broker, Link, topic
 from panthoot_core.settings import Settings
 from panthoot_core.species.taxonomy import Taxon
+from panthoot_core.vision.pictures import from_jpeg
 
 
 @pytest.fixture(autouse=True)

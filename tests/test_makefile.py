@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from servers import require
+from support.servers import require
 
 
 @pytest.fixture

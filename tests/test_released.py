@@ -8,15 +8,15 @@ from zlib import crc32
 
 import msgpack
 import pytest
-from browsing import parts, signed_in, visitor
-from outpost import Outpost, files, listening
-from samples import column
-from servers import eventually
 from sqlalchemy import func, select, table
+from support.browsing import parts, signed_in, visitor
+from support.samples import column
+from support.servers import eventually
+from support.threaded_link import Outpost, files, listening
 
-from panthoot_agent import inbox
+from panthoot_agent.inbox import watcher
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_cloud.stick import import_stick
+from panthoot_cloud.ingest.stick import import_stick
 from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import Face, Media, Sighting, Station
 from panthoot_core.settings import Settings
@@ -110,7 +110,7 @@ def assert_has_all_that_it_sent(store):
 
 @pytest.fixture
 def outpost(folder, mosquitto, tmp_path, monkeypatch):
-    monkeypatch.setattr(inbox, "EMPTY_SECONDS", 0)
+    monkeypatch.setattr(watcher, "EMPTY_SECONDS", 0)
     (made := Outpost(tmp_path, mosquitto.broker)).data = folder
     return made
 

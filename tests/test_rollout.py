@@ -11,30 +11,30 @@ from itertools import count
 import pytest
 from filelock import FileLock
 from PIL import Image
-from servers import eventually, free_port
 from sqlalchemy import select
-from tiny import tiny_bundle
+from support.servers import eventually, free_port
+from support.tiny import tiny_bundle
 from typer.testing import CliRunner
 
 from panthoot.main import app
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.stations import station_views
+from panthoot_cloud.stations.overview import station_views
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Embedding, Face, Match, Media, Sighting
+from panthoot_core.inference.installed_bundles import InstalledBundles
 from panthoot_core.settings import Settings
-from panthoot_core.shelf import Shelf
 
 SPACES = {"old 1": ("face_embedder-8", 8), "new 1": ("face_embedder-12", 12)}
 BALLAST = 3_000_000
 
 # The station's own code, but for a pause between a new bundle's passing its test and its being switched to.
 PAUSING = """
-import sys, filelock, panthoot.main, panthoot_core.selection as s
+import sys, filelock, panthoot.main, panthoot_core.inference.selection as s
 test = s.Selection.test
 def test_and_pause(self, bundle):
     test(self, bundle)
-    (self.shelf.folder.parent / "tested").touch()
-    with filelock.FileLock(self.shelf.folder.parent / "pause"): pass
+    (self.installed_bundles.folder.parent / "tested").touch()
+    with filelock.FileLock(self.installed_bundles.folder.parent / "pause"): pass
 s.Selection.test = test_and_pause
 panthoot.main.main()
 """
@@ -114,7 +114,7 @@ def test_a_rollout_survives_a_corrupt_download_and_a_kill_and_can_be_taken_back(
     Catalogue(field.store, "ada").name([1], "Fifi")
 
     # North resumes a download whose first part is corrupt. South is killed after its test, before it switches.
-    (downloads := Shelf(Settings(data=field.folder / "north")).downloads).mkdir(exist_ok=True)
+    (downloads := InstalledBundles(Settings(data=field.folder / "north")).downloads).mkdir(exist_ok=True)
     (downloads / field.new.manifest.files["ballast"].sha256).write_bytes(bytes(BALLAST // 2))
     with FileLock(field.folder / "south" / "pause"):
         field.command("hq", "models", "publish", field.new.folder)

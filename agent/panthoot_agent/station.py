@@ -5,23 +5,23 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from panthoot_agent import disk, monitor
-from panthoot_agent.heartbeat import beat
-from panthoot_agent.inbox import Inbox
+from panthoot_agent.health import disk, endpoints
+from panthoot_agent.inbox.watcher import Inbox
 from panthoot_agent.intake import Author
 from panthoot_agent.ledger import LEDGER_FILE, Ledger, today
-from panthoot_agent.ledger_file import set_aside_if_damaged
-from panthoot_agent.naming import next_run, own_identity
-from panthoot_agent.updater import Updater
-from panthoot_agent.uplink import Uplink
+from panthoot_agent.ledger.database import set_aside_if_damaged
+from panthoot_agent.link.heartbeat import beat
+from panthoot_agent.link.identity import next_run, own_identity
+from panthoot_agent.link.uplink import Uplink
+from panthoot_agent.updates.updater import Updater
 from panthoot_agent.worker import Worker
-from panthoot_core.link import Broker
-from panthoot_core.messages import Assignment, Chunk, Gauges, OriginalRequest, StationStatus
-from panthoot_core.metrics import Figures
-from panthoot_core.running import Service, exclusive, run_together
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
+from panthoot_core.protocol.messages import Assignment, Chunk, Gauges, OriginalRequest, StationStatus
+from panthoot_core.protocol.mqtt import Broker
+from panthoot_core.runtime.metrics import Figures
+from panthoot_core.runtime.supervision import supervise
+from panthoot_core.runtime.threads import Service, exclusive, run_together
 from panthoot_core.settings import Settings
-from panthoot_core.supervision import supervise
 
 OVER_BUDGET = "Today's byte budget is used. What waits goes tomorrow, but for alerts."
 LOST = (
@@ -40,7 +40,7 @@ def run_station(folder: Path, settings: Settings, selection: Selection, broker: 
         sender = own_identity(settings, is_locked=True).sender
         ledger.name_station(settings.station)
         uplink = Uplink(settings.station, broker, ledger, settings.daily_megabytes, sender)
-        updater = Updater(selection.shelf, selection.test, uplink.send, pinned=bool(settings.bundle))
+        updater = Updater(selection.installed_bundles, selection.test, uplink.send, pinned=bool(settings.bundle))
         worker = Worker(settings, selection, inbox, ledger, uplink.wake, Author(sender.key, next_run(data)))
         uplink.handlers = {Assignment: updater.assign, Chunk: updater.receive, OriginalRequest: worker.requests.put}
 
@@ -80,5 +80,5 @@ def run_station(folder: Path, settings: Settings, selection: Selection, broker: 
         heartbeat = partial(beat, uplink, status, lambda: set(inbox.backlog()), gauges)
         services: list[Service] = [uplink.run, updater.run, heartbeat, worker.run, partial(supervise, worker.has_hung)]
         if settings.monitor_port:
-            services.append(partial(monitor.serve, settings.monitor_port, ailments, figures))
+            services.append(partial(endpoints.serve, settings.monitor_port, ailments, figures))
         run_together(stop, *services)

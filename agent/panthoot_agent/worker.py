@@ -8,18 +8,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from panthoot_agent import disk
-from panthoot_agent.analysis import Analysis, Pace, analyse
-from panthoot_agent.archive import Archive
-from panthoot_agent.inbox import Inbox
+from panthoot_agent.analysis import Analysis, SamplingRate, analyse
+from panthoot_agent.health import disk
+from panthoot_agent.health.mount import MountCheck
+from panthoot_agent.inbox.watcher import Inbox
 from panthoot_agent.intake import NOBODY, Author, Intake, InterruptedAnalysisError
+from panthoot_agent.intake.archive import Archive
+from panthoot_agent.intake.duplicates import describe_earlier
+from panthoot_agent.intake.originals import original_picture
 from panthoot_agent.ledger import Ledger
-from panthoot_agent.originals import original_picture
-from panthoot_agent.presence import Presence
-from panthoot_agent.recognition import describe_earlier
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import OriginalRequest
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
+from panthoot_core.protocol.messages import OriginalRequest
 from panthoot_core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Worker:
         on_queued: Callable[[], None],
         author: Author = NOBODY,
     ) -> None:
-        self.shelved = selection.shelf.state()
+        self.shelved = selection.installed_bundles.state()
         """As of its last look at which models to use, so that HQ hears of a rollout and its models together."""
         self.models = self._latest = selection.current()
         self.models.compile()
@@ -59,7 +59,7 @@ class Worker:
         self._ledger = ledger
         self._on_queued = on_queued
         self._author = author
-        self._presence = Presence(inbox, ledger)
+        self._mount_check = MountCheck(inbox, ledger)
         self._next_tidying = 0.0
         self._archive = settings.archive and Archive(inbox.folder, settings.archive, ledger)
         self._models_problem: str | None = None
@@ -70,7 +70,7 @@ class Worker:
     @property
     def problems(self) -> list[str]:
         found = self._is_full and DISK_FULL, self._models_problem, self._archive and self._archive.problem
-        return [problem for problem in (self._presence.problem, *found) if problem]
+        return [problem for problem in (self._mount_check.problem, *found) if problem]
 
     def has_hung(self) -> bool:
         return (last := self._last_frame) is not None and time.monotonic() - last > HANG_SECONDS
@@ -80,7 +80,7 @@ class Worker:
             try:
                 if self._between_files():
                     self._take_files(stop)
-                if not (self._is_full or self._inbox.waiting or self._presence.problem):
+                if not (self._is_full or self._inbox.waiting or self._mount_check.problem):
                     describe_earlier(self._ledger)
                 if self._archive and not self._inbox.waiting:  # a clip may need the time of the photo before it
                     self._archive.move_some()
@@ -94,7 +94,7 @@ class Worker:
             log.warning("The disk is full; intake pauses" if is_full else "The disk has room again; intake goes on")
         self._is_full = is_full
         self._follow_selection()
-        self._presence.check()
+        self._mount_check.check()
         if time.monotonic() >= self._next_tidying:
             self._ledger.outbox.forget_delivered(self._settings.resend_megabytes)
             self._next_tidying = time.monotonic() + TIDY_SECONDS
@@ -115,7 +115,7 @@ class Worker:
         def analyse_file(path: Path) -> Analysis:
             try:
                 on_frame()
-                return analyse(path, self.models, Pace.of(self._settings), on_frame=on_frame)
+                return analyse(path, self.models, SamplingRate.of(self._settings), on_frame=on_frame)
             finally:
                 self._last_frame = None
 
@@ -128,7 +128,7 @@ class Worker:
                 log.info("%d files to go", self._inbox.waiting)
 
     def _follow_selection(self) -> None:
-        shelved = self._selection.shelf.state()
+        shelved = self._selection.installed_bundles.state()
         try:
             if self._latest is not (latest := self._selection.current()):
                 self._latest = latest

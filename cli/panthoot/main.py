@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from panthoot import agent, estimate, evaluate, export, hq, models, train
-from panthoot.common import group, say
-from panthoot.doctor import doctor
-from panthoot.identify import identify
-from panthoot.mine import mine
-from panthoot.process import process
-from panthoot.reclassify import reclassify
-from panthoot.up import up
+from panthoot.commands import agent, estimate, evaluate, export, hq, models, train
+from panthoot.commands.common import group, say
+from panthoot.commands.doctor import doctor
+from panthoot.commands.identify import identify
+from panthoot.commands.mine import mine
+from panthoot.commands.process import process
+from panthoot.commands.reclassify import reclassify
+from panthoot.commands.up import up
 
 EXTRAS = {
     "train": "lightly matplotlib onnx onnx2torch onnxscript open_clip safetensors tensorboard timm torch torchvision "

@@ -1,4 +1,4 @@
-"""HQ at work: consumer, identifier, refiner, lookout, courier and web server, side by side."""
+"""HQ at work: consumer, identifier, refiner, alerts and web server, side by side."""
 
 import gc
 import logging
@@ -12,22 +12,22 @@ from functools import partial
 
 import uvicorn
 
-from panthoot_cloud.accounts import sign_in_address
-from panthoot_cloud.alerts.courier import Courier, destinations
-from panthoot_cloud.alerts.lookout import Lookout
-from panthoot_cloud.consumer import Consumer
+from panthoot_cloud.accounts.users import sign_in_address
+from panthoot_cloud.alerts.delivery import AlertSender, destinations
+from panthoot_cloud.alerts.monitor import SightingMonitor
+from panthoot_cloud.background import keep_doing
 from panthoot_cloud.individuals.identifier import Identifier
-from panthoot_cloud.pacing import keep_doing
-from panthoot_cloud.rollouts import Rollouts
+from panthoot_cloud.ingest.consumer import Consumer
+from panthoot_cloud.stations.rollouts import Rollouts
 from panthoot_cloud.store import Store
-from panthoot_cloud.survey.timekeeper import Timekeeper
+from panthoot_cloud.survey.cameras.hq_clock import HqClockCheck
 from panthoot_cloud.web import create_app
 from panthoot_cloud.web.context import Hq
 from panthoot_core.errors import PanthootError
-from panthoot_core.link import Broker
-from panthoot_core.running import exclusive, run_together
+from panthoot_core.protocol.mqtt import Broker
+from panthoot_core.runtime.supervision import supervise
+from panthoot_core.runtime.threads import exclusive, run_together
 from panthoot_core.settings import Settings, is_loopback
-from panthoot_core.supervision import supervise
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class OpenHq:
 
     parts: Hq
     consumer: Consumer
-    courier: Courier
+    alert_sender: AlertSender
     listener: socket.socket
     sign_in_link: str
 
@@ -53,15 +53,15 @@ class OpenHq:
         gc.freeze()
         gc.set_threshold(*COLLECTIONS)
         parts = self.parts
-        lookout = Lookout(parts.store, parts.settings, parts.destinations)
+        sighting_monitor = SightingMonitor(parts.store, parts.settings, parts.destinations)
         run_together(
             stop,
             self.consumer.run,
             self._identify,
             parts.refiner.run,
-            lookout.run,
-            Timekeeper(parts.store).run,
-            self.courier.run,
+            sighting_monitor.run,
+            HqClockCheck(parts.store).run,
+            self.alert_sender.run,
             self._serve_pages,
             partial(supervise, self.consumer.has_hung),
         )
@@ -106,7 +106,7 @@ def open_hq(settings: Settings, broker: Broker) -> Iterator[OpenHq]:
         addresses = destinations(settings.alert_urls, consumer.link)
         parts = Hq(store, settings, models, list(addresses), lambda: consumer.link.ready)
         link = sign_in_address(settings.host, listener.getsockname()[1], parts.accounts.first_link())
-        yield OpenHq(parts, consumer, Courier(store, addresses), listener, link)
+        yield OpenHq(parts, consumer, AlertSender(store, addresses), listener, link)
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -12,20 +12,20 @@ import numpy as np
 import onnx
 import torch
 
-from panthoot_core.bundle import MANIFEST, TITLE_WORD, Bundle, Manifest, NamesEntry, describe_file
+from panthoot_core.bundles.manifest import MANIFEST, TITLE_WORD, Bundle, Manifest, NamesEntry, describe_file
 from panthoot_core.engines.openvino import OpenVinoEngine
 from panthoot_core.engines.parity import agreement, in_order, reference_input, reference_sample
 from panthoot_core.errors import PanthootError
-from panthoot_core.progress import progress
-from panthoot_core.species.names import encode_names
+from panthoot_core.inference.name_vectors import encode_names
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.site_list import EVERYWHERE, shipped_taxa
 from panthoot_core.species.zero_shot import SCENERY
-from panthoot_core.vectors import unit
-from panthoot_export.graphs import bind_weights, store_weights, trace_with
-from panthoot_export.half import to_half
+from panthoot_core.vision.vectors import unit
+from panthoot_export.graphs.fp16 import to_half
+from panthoot_export.graphs.tracing import bind_weights, store_weights, trace_with
+from panthoot_export.graphs.weights import SourceFile
 from panthoot_export.int8 import add_int8
 from panthoot_export.source import Names, Source
-from panthoot_export.weights import SourceFile
 
 LEAST_AGREEMENT = 0.9999
 

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from panthoot_core.boxes import WHOLE_FRAME
-from panthoot_core.bundle import Bundle
+from panthoot_core.bundles.manifest import Bundle
 from panthoot_core.engines.backend import Backend
 from panthoot_core.engines.openvino import OpenVinoEngine
 from panthoot_core.engines.parity import agreement, in_order
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import ZOOM, find_faces, head_crop
+from panthoot_core.inference.faces import ZOOM, find_faces, head_crop
+from panthoot_core.inference.models import Models
 from panthoot_core.media import read_picture
-from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, cut, fit
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.crops import body_crop
-from panthoot_export.quantise import to_int8
+from panthoot_core.vision.boxes import WHOLE_FRAME
+from panthoot_core.vision.pictures import Picture, cut, fit
+from panthoot_export.graphs.quantise import to_int8
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Size
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_export.graphs import trace
-from panthoot_export.weights import SourceFile
+from panthoot_core.vision.boxes import Size
+from panthoot_export.graphs.tracing import trace
+from panthoot_export.graphs.weights import SourceFile
 
 UNSTATED = "unstated"
 

@@ -11,21 +11,22 @@ from functools import partial
 from urllib.error import HTTPError
 
 import pytest
-from painted import paint, painted_models, painted_selection, write_clip
-from servers import eventually, free_port, running
+from support.painted import paint, painted_models, painted_selection, write_clip
+from support.servers import eventually, free_port, running
 
-from panthoot_agent import archive, disk, trial, worker
-from panthoot_agent.analysis import Pace, analyse
-from panthoot_agent.content import content_hash
-from panthoot_agent.flow import Budget
-from panthoot_agent.inbox import Inbox
-from panthoot_agent.intake import Intake
+from panthoot_agent import worker
+from panthoot_agent.analysis import SamplingRate, analyse
+from panthoot_agent.health import disk
+from panthoot_agent.inbox.content import content_hash
+from panthoot_agent.inbox.scanner import Signature
+from panthoot_agent.inbox.watcher import Inbox
+from panthoot_agent.intake import Intake, archive, decoder_check
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
-from panthoot_agent.outbox import Priority
-from panthoot_agent.scanner import Signature
+from panthoot_agent.ledger.outbox import Priority
+from panthoot_agent.link.rate_limits import DailyBudget
 from panthoot_agent.station import run_station
-from panthoot_core import supervision
-from panthoot_core.messages import Receipt, Report
+from panthoot_core.protocol.messages import Receipt, Report
+from panthoot_core.runtime import supervision
 from panthoot_core.settings import Settings
 
 DEER = paint(("deer", (0.3, 0.2, 0.3, 0.4)))
@@ -63,8 +64,8 @@ def test_after_a_stop_in_mid_file_a_trial_tells_a_power_cut_from_a_deadly_file(
     inbox, ledger, monkeypatch, decoder, outcome
 ):
     if decoder:
-        monkeypatch.setattr(trial, "_DECODE", [sys.executable, "-c", decoder])
-        monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.5 if "sleep" in decoder else 600)
+        monkeypatch.setattr(decoder_check, "_DECODE", [sys.executable, "-c", decoder])
+        monkeypatch.setattr(decoder_check, "PATIENCE_SECONDS", 0.5 if "sleep" in decoder else 600)
     path = write_clip(inbox / "a.mp4", [DEER] * 4)
     ledger.count_attempt(content_hash(path, path.stat().st_size))
     take(ledger, inbox, path)
@@ -130,14 +131,14 @@ def test_the_days_left_follow_the_last_months_rate():
 
 
 def test_a_long_clip_is_analysed_up_to_the_limit_and_says_so(inbox):
-    pace = Pace.of(Settings(longest_clip_minutes=0.05))
+    pace = SamplingRate.of(Settings(longest_clip_minutes=0.05))
     findings = analyse(write_clip(inbox / "a.mp4", [DEER] * 40), painted_models(), pace).findings
     assert (findings.status, findings.duration, len(findings.tracks)) == ("partial", 3, 1)
     assert "longest_clip_minutes" in findings.error
 
 
 def test_the_budget_holds_back_pictures_then_reports_and_never_alerts():
-    budget, monday = Budget(0.001, date(2026, 1, 5), spent=700), date(2026, 1, 5)
+    budget, monday = DailyBudget(0.001, date(2026, 1, 5), spent=700), date(2026, 1, 5)
     order = [Priority.PICTURE, Priority.REPORT, Priority.REPORT, Priority.ALERT]
     assert [budget.spend(200, priority, monday) for priority in order] == [False, True, False, True]
     assert budget.spend(5000, Priority.PICTURE, date(2026, 1, 6))

@@ -9,8 +9,8 @@ from panthoot.main import app
 @pytest.fixture
 def command(monkeypatch, bundle, models):
     """Runs the command in this process, with models that are already compiled."""
-    monkeypatch.setattr("panthoot_core.selection.install_starter", lambda *_, **__: bundle)
-    monkeypatch.setattr("panthoot_core.selection.Models", lambda *_: models)
+    monkeypatch.setattr("panthoot_core.inference.selection.install_starter", lambda *_, **__: bundle)
+    monkeypatch.setattr("panthoot_core.inference.selection.Models", lambda *_: models)
 
     def run(*arguments):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

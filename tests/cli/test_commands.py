@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from painted import paint, write_clip
+from support.painted import paint, write_clip
 
 from panthoot_core.media import open_media
 

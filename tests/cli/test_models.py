@@ -5,8 +5,8 @@ import threading
 from functools import partial
 
 import pytest
-from stand_ins import ultralytics_file
-from tiny import tiny_bundle
+from support.stand_ins import ultralytics_file
+from support.tiny import tiny_bundle
 from typer.testing import CliRunner
 
 from panthoot.main import app

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from playwright.sync_api import expect
-from servers import eventually, free_port
+from support.servers import eventually, free_port
 
 PATIENCE = 120_000
 PANTHOOT = [sys.executable, "-m", "panthoot"]

@@ -9,10 +9,10 @@ from torch import nn
 
 from panthoot_core.engines.openvino import OpenVinoEngine
 from panthoot_core.engines.parity import reference_input
-from panthoot_export import backbones
-from panthoot_export.graphs import bind_weights, trace
-from panthoot_export.half import to_half
-from panthoot_export.weights import SourceFile
+from panthoot_export.graphs.fp16 import to_half
+from panthoot_export.graphs.tracing import bind_weights, trace
+from panthoot_export.graphs.weights import SourceFile
+from panthoot_export.networks import backbones
 
 SIZE = (8, 6)
 

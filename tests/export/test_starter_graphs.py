@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from exact import evaluator
-from servers import builds_with_tensorrt
+from support.exact import evaluator
+from support.servers import builds_with_tensorrt
 
 from panthoot_core.engines.backend import Backend
 from panthoot_core.engines.parity import agreement, reference_input, reference_sample
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import fit
+from panthoot_core.vision.pictures import fit
 from panthoot_export.importers import read_source
 
 ROLES = ("detector", "face_detector", "face_embedder", "species_embedder")

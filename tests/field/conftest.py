@@ -1,8 +1,10 @@
 import pytest
-from camp import Camp
-from outpost import Outpost, listening
+from support.deployment import Camp
+from support.threaded_link import Outpost, listening
 
-from panthoot_agent import inbox, presence, uplink
+from panthoot_agent.health import mount
+from panthoot_agent.inbox import watcher
+from panthoot_agent.link import uplink
 
 
 @pytest.fixture
@@ -27,6 +29,6 @@ def hq(request, mosquitto):
 @pytest.fixture
 def outpost(tmp_path, mosquitto, monkeypatch):
     monkeypatch.setattr(uplink, "FIRST_RETRY_SECONDS", 0.2)
-    monkeypatch.setattr(inbox, "EMPTY_SECONDS", 0.05)
-    monkeypatch.setattr(presence, "CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(watcher, "EMPTY_SECONDS", 0.05)
+    monkeypatch.setattr(mount, "CHECK_SECONDS", 0.05)
     return Outpost(tmp_path / "north", mosquitto.broker, station="north")

@@ -3,10 +3,10 @@
 import csv
 import re
 
-from painted import write_clip
 from PIL import Image
 from playwright.sync_api import expect
-from servers import eventually
+from support.painted import write_clip
+from support.servers import eventually
 
 expect.set_options(timeout=60_000)
 

@@ -8,13 +8,13 @@ import subprocess
 from contextlib import ExitStack
 
 import httpx
-from camp import PANTHOOT, Camp
-from samples import column, other, report
-from servers import eventually, require
+from support.deployment import PANTHOOT, Camp
+from support.samples import column, other, report
+from support.servers import eventually, require
 
 from panthoot_cloud.store.tables import Media
-from panthoot_core.link import Link, topic
-from panthoot_core.messages import Ping
+from panthoot_core.protocol.messages import Ping
+from panthoot_core.protocol.mqtt import Link, topic
 
 
 def test_a_station_can_neither_speak_as_another_nor_read_it_and_a_revoked_one_is_refused(camp):

@@ -8,19 +8,19 @@ from collections import Counter
 from contextlib import closing, suppress
 from itertools import count
 
-import forked
 import numpy as np
-from painted import paint
-from servers import eventually
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
-from thin_link import ThinLink
+from support import forked
+from support.painted import paint
+from support.servers import eventually
+from support.thin_link import ThinLink
 
 from panthoot_agent.ledger import LEDGER_FILE, Ledger
 from panthoot_cloud.store import DATABASE_FILE
 from panthoot_cloud.store.tables import Media, Sighting, Station
-from panthoot_core.pictures import from_jpeg
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import from_jpeg
 
 BOXES = ("north", "south", "east")
 LABELS = {"ape": "chimpanzee", "deer": "deer", "person": "person"}

@@ -6,14 +6,14 @@ import random
 import zlib
 
 import msgpack
-from camp import Camp
-from painted import paint, write_clip
-from samples import animal, ape, column, face_picture, jpeg, media_id, other, report, sure, unsure
-from servers import eventually
+from support.deployment import Camp
+from support.painted import paint, write_clip
+from support.samples import animal, ape, column, face_picture, jpeg, media_id, other, report, sure, unsure
+from support.servers import eventually
 
 from panthoot_cloud.store.tables import Face, Match, Media
-from panthoot_core.link import Link, topic
-from panthoot_core.messages import Fetch, Gauges, OriginalPicture, Receipt, StationStatus, message_id
+from panthoot_core.protocol.messages import Fetch, Gauges, OriginalPicture, Receipt, StationStatus, message_id
+from panthoot_core.protocol.mqtt import Link, topic
 
 CAPPED = ["prlimit", f"--data={2 * 2**30}", "--"]
 

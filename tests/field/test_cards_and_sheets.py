@@ -1,10 +1,10 @@
 """Cards with a wrong clock and a field sheet, through a real station, broker and HQ, by command and in Chromium."""
 
 import openpyxl
-from painted import write_clip
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
-from servers import eventually
+from support.painted import write_clip
+from support.servers import eventually
 
 expect.set_options(timeout=60_000)
 

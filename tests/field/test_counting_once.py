@@ -6,15 +6,15 @@ from datetime import datetime
 
 import av
 import pytest
-from outpost import files, taken_at
-from painted import paint, write_clip
 from PIL import Image
-from samples import column, taxon
-from servers import eventually
+from support.painted import paint, write_clip
+from support.samples import column, taxon
+from support.servers import eventually
+from support.threaded_link import files, taken_at
 
-from panthoot_agent import archive
+from panthoot_agent.intake import archive
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.stick import import_stick
+from panthoot_cloud.ingest.stick import import_stick
 from panthoot_cloud.store.tables import Camera, Correction, Deployment, Media, Sighting
 
 DAWN, NOON = "2026:03:01 06:00:00", "2026:03:01 12:00:00"
@@ -144,8 +144,8 @@ def test_a_renamed_folder_takes_its_deployment_its_corrections_and_its_archived_
     with hq.writing() as session:
         session.add(Correction(station="north", camera="rigde", shift=3600, retired=False))
     archived = outpost.land("rigde/0.jpg", 0, DAWN)
-    (shelf := outpost.inbox.with_name("archive")).mkdir()
-    with outpost.running(archive=shelf):
+    (installed_bundles := outpost.inbox.with_name("archive")).mkdir()
+    with outpost.running(archive=installed_bundles):
         eventually(lambda: not archived.exists())
     deploy(hq, 1)
     outpost.land("rigde/1.jpg", 1, DAWN)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from servers import require
+from support.servers import require
 from typer.testing import CliRunner
 
 from panthoot.main import app

@@ -7,10 +7,10 @@ from collections import Counter
 from contextlib import suppress
 
 import httpx
-from camp import Camp
-from servers import eventually
 from sqlalchemy import select
-from thin_link import ThinLink
+from support.deployment import Camp
+from support.servers import eventually
+from support.thin_link import ThinLink
 
 from panthoot_cloud.store.tables import Face, Individual, Media, Sighting
 

@@ -7,33 +7,33 @@ from contextlib import closing
 
 import msgpack
 import pytest
-from outpost import Outpost, files, listening, problems
-from painted import PaintDetector, paint, painted_models, painted_selection
-from samples import column, taxon
-from servers import eventually
 from sqlalchemy import select
+from support.painted import PaintDetector, paint, painted_models, painted_selection
+from support.samples import column, taxon
+from support.servers import eventually
+from support.threaded_link import Outpost, files, listening, problems
 from typer.testing import CliRunner
 
 from panthoot.main import app
 from panthoot_agent import worker
 from panthoot_agent.analysis import analyse
-from panthoot_agent.ledger_file import DamagedLedgerError
-from panthoot_agent.naming import next_run, own_identity
-from panthoot_agent.reprocess import reprocess
+from panthoot_agent.intake.reprocess import reprocess
+from panthoot_agent.ledger.database import DamagedLedgerError
+from panthoot_agent.link.identity import next_run, own_identity
 from panthoot_agent.station import run_station
-from panthoot_cloud.access import Access
 from panthoot_cloud.backup import back_up, restore
 from panthoot_cloud.individuals.catalogue import Catalogue
-from panthoot_cloud.reception import Letter, receive
-from panthoot_cloud.renaming import merge_stations
-from panthoot_cloud.stick import import_stick
+from panthoot_cloud.ingest.reception import Envelope, receive
+from panthoot_cloud.ingest.stick import import_stick
+from panthoot_cloud.stations.access import Access
+from panthoot_cloud.stations.renaming import merge_stations
 from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import Camera, Media, Refusal, Sighting, Station
 from panthoot_core.errors import PanthootError
-from panthoot_core.messages import StationStatus, with_sender
-from panthoot_core.pictures import from_jpeg
+from panthoot_core.protocol.messages import StationStatus, with_sender
+from panthoot_core.protocol.stick import write_parcel
 from panthoot_core.settings import Settings
-from panthoot_core.stick import write_parcel
+from panthoot_core.vision.pictures import from_jpeg
 
 
 @pytest.fixture
@@ -132,8 +132,8 @@ def test_a_stick_that_was_altered_or_that_another_wrote_is_not_taken(outpost, tw
 def test_one_station_cannot_pass_for_another_by_repeating_its_key(outpost, store):
     sender = own_identity(Settings(data=outpost.settings().private_data(), station="north")).sender
     status = StationStatus(bundle="a", backend="b").encode()
-    receive(store, [Letter("north", "status", with_sender(status, sender))])
-    receive(store, [Letter("south", "status", with_sender(status, sender._replace(renames=1)))])
+    receive(store, [Envelope("north", "status", with_sender(status, sender))])
+    receive(store, [Envelope("south", "status", with_sender(status, sender._replace(renames=1)))])
     assert (column(store, Station.key), column(store, Refusal.station)) == ([sender.key, None], ["south"])
     assert msgpack.unpackb(with_sender(status, sender))["bundle"] == "a"
 

@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 from PIL import Image
-from samples import ape, column, face_picture, media_id, other, report
-from servers import eventually
 from sqlalchemy import select
-from thin_link import ThinLink
+from support.samples import ape, column, face_picture, media_id, other, report
+from support.servers import eventually
+from support.thin_link import ThinLink
 
-from panthoot_agent.scanner import Signature
+from panthoot_agent.inbox.scanner import Signature
 from panthoot_cloud.store.tables import Face, Sighting
-from panthoot_core.pictures import to_jpeg
+from panthoot_core.vision.pictures import to_jpeg
 
 BYTES_BETWEEN_DROPS = 40_000
 """About 100 s of the slow link."""

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import ImageOps
-from samples import Population
+from support.samples import Population
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
-from panthoot_export.adapter import FaceEmbedder, load_adapter
+from panthoot_export.networks.adapter import FaceEmbedder, load_adapter
 from panthoot_training.identity import train
 from panthoot_training.identity.cosines import measure_cosines
 from panthoot_training.identity.views import as_batch

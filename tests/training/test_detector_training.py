@@ -5,13 +5,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from painted import paint
 from PIL import Image, ImageChops
+from support.painted import paint
 
-from panthoot_core.boxes import Box, Detection, iou
 from panthoot_core.media import read_picture
-from panthoot_core.suppression import suppress
-from panthoot_export.head import DetectorNetwork, load_head
+from panthoot_core.vision.boxes import Box, Detection, iou
+from panthoot_core.vision.suppression import suppress
+from panthoot_export.networks.head import DetectorNetwork, load_head
 from panthoot_training.detection import features, teacher, views
 from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.detection.recipes import BODIES

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import Population
+from support.samples import Population
 
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Box, Detection
 from panthoot_training.evaluation.comparison import Comparison
 from panthoot_training.evaluation.detection import kind_figures
 from panthoot_training.evaluation.discovery import evaluate_discovery

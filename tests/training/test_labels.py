@@ -1,8 +1,8 @@
 import pytest
-from painted import paint
+from support.painted import paint
 
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Box, Detection
 from panthoot_training.detection.labels import read_labels, write_labels
 from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.starter import sources

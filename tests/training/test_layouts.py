@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from painted import paint
+from support.painted import paint
 from typer.testing import CliRunner
 
 from panthoot.main import app
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Box, Detection
 from panthoot_export.importers import read_source
 from panthoot_training.detection.labels import read_labels
 from panthoot_training.evaluation.detection import mistakes

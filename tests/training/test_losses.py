@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.special import log_softmax, softmax
 
-from panthoot_export.vit import Vit
+from panthoot_export.networks.vit import Vit
 from panthoot_training.pretraining.batches import Batch
 from panthoot_training.pretraining.objective import Objective
 from panthoot_training.pretraining.recipes import PRESETS, Recipe

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from painted import face_embedder, paint, painted_models, write_clip
 from PIL import ExifTags, Image
-from samples import ape, deliver, face_picture, report
-from servers import eventually, free_port
-from tiny import tiny_bundle
+from support.painted import face_embedder, paint, painted_models, write_clip
+from support.samples import ape, deliver, face_picture, report
+from support.servers import eventually, free_port
+from support.tiny import tiny_bundle
 
 from panthoot_core.settings import Settings
 from panthoot_training.mining.archive import harvest_archive

@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import load_file
-from servers import free_port
+from support.servers import free_port
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from typer.testing import CliRunner
 
 from panthoot.main import app
+from panthoot_core.bundles.provenance import PictureSet
 from panthoot_core.errors import PanthootError
-from panthoot_core.pictures import to_jpeg
-from panthoot_core.provenance import PictureSet
-from panthoot_export.checkpoints import history_in
-from panthoot_export.vit import Vit, load_vit, save_vit
+from panthoot_core.vision.pictures import to_jpeg
+from panthoot_export.networks.checkpoints import history_in
+from panthoot_export.networks.vit import Vit, load_vit, save_vit
 from panthoot_training.mining.corpus import Filter, write_corpus
 from panthoot_training.mining.harvest import FoundFace, Harvest
 from panthoot_training.pretraining.batches import Batches, Weighted

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageEnhance, ImageFilter
 
-from panthoot_core.boxes import Floats
-from panthoot_core.pictures import Picture, from_jpeg, to_jpeg
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.pictures import Picture, from_jpeg, to_jpeg
 
 _TOO_DARK_TO_DIM = 0.2
 """Mean brightness. Dimming a night photo further would leave a label on nothing."""

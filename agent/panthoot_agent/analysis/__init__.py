@@ -5,16 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from panthoot_agent.analysis.attention import GLIMPSE_SIZE, Attention, Pace
-from panthoot_agent.analysis.scene import Followed, Scene
-from panthoot_core.findings import MAX_TRACKS, Findings
+from panthoot_agent.analysis.sampling import GLIMPSE_SIZE, FrameSampler, SamplingRate
+from panthoot_agent.analysis.scene import Scene, TrackWithCrops
+from panthoot_core.inference.models import Models
 from panthoot_core.media import Frame, UnreadableError, open_media
 from panthoot_core.media.files import CLIP_SUFFIXES
 from panthoot_core.media.nvdec import nvdec_works
-from panthoot_core.models import Models
-from panthoot_core.running import ahead
+from panthoot_core.protocol.findings import MAX_TRACKS, Findings
+from panthoot_core.runtime.threads import ahead
 
-__all__ = ["Analysis", "Pace", "analyse"]
+__all__ = ["Analysis", "SamplingRate", "analyse"]
 
 _BUSIEST_FRAME = 200
 """Analysis stops this far short of the limit of tracks, which one more frame could otherwise pass."""
@@ -25,7 +25,7 @@ _FRAMES_AHEAD = 6
 @dataclass(frozen=True)
 class Analysis:
     findings: Findings
-    followed: Sequence[Followed] = ()
+    followed: Sequence[TrackWithCrops] = ()
     """The same tracks as in the findings, with their pictures."""
     looks: Sequence[float] = ()
     """The times of the frames that the detector was shown."""
@@ -34,7 +34,7 @@ class Analysis:
 def analyse(
     path: Path,
     models: Models,
-    pace: Pace = Pace(),  # noqa: B008  (it is immutable)
+    pace: SamplingRate = SamplingRate(),  # noqa: B008  (it is immutable)
     on_frame: Callable[[], None] = lambda: None,
     new_scene: Callable[[Models], Scene] = Scene,
 ) -> Analysis:
@@ -47,7 +47,7 @@ def analyse(
 
 
 def _analyse(
-    path: Path, models: Models, scene: Scene, pace: Pace, on_frame: Callable[[], None], *, on_gpu: bool
+    path: Path, models: Models, scene: Scene, pace: SamplingRate, on_frame: Callable[[], None], *, on_gpu: bool
 ) -> Analysis:
     stopped_at = None
     watch = _watch if path.suffix.lower() in CLIP_SUFFIXES and not pace.steady else _stare
@@ -88,21 +88,21 @@ def _analyse(
     return Analysis(findings, followed, scene.looks)
 
 
-def _stare(frames: Iterable[Frame], scene: Scene, _pace: Pace) -> Generator[Frame, None, None]:
+def _stare(frames: Iterable[Frame], scene: Scene, _pace: SamplingRate) -> Generator[Frame, None, None]:
     with ahead(frames, _FRAMES_AHEAD) as decoded:
         for frame in decoded:
             scene.look(frame, thorough=True)
             yield frame
 
 
-def _watch(frames: Iterable[Frame], scene: Scene, pace: Pace) -> Generator[Frame, None, None]:
+def _watch(frames: Iterable[Frame], scene: Scene, pace: SamplingRate) -> Generator[Frame, None, None]:
     """Gives every frame, after showing the scene those that deserve it."""
-    attention = Attention(pace)
+    sampler = FrameSampler(pace)
     with ahead(((frame, frame.grey(GLIMPSE_SIZE)) for frame in frames), _FRAMES_AHEAD) as glimpsed:
         for frame, glimpse in glimpsed:
-            if attention.is_due(frame.t, glimpse, scene.places, curious=scene.is_curious):
-                found_new, zoomed = scene.look(frame, attention.spots())
-                attention.looked(scene.places, found_new=found_new, zoomed=zoomed)
+            if sampler.is_due(frame.t, glimpse, scene.places, curious=scene.is_curious):
+                found_new, zoomed = scene.look(frame, sampler.spots())
+                sampler.looked(scene.places, found_new=found_new, zoomed=zoomed)
             yield frame
     if scene.places and frame.t - scene.looks[-1] > pace.seconds / 2:  # so that a track ends when the clip does
         scene.look(frame)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from panthoot_core import vectors
-from panthoot_core.boxes import Box, Floats, iou
-from panthoot_core.bundle import EmbedderEntry
-from panthoot_core.faces import CROP_PIXELS
-from panthoot_core.findings import FaceTrack, Observation
-from panthoot_core.models import Embedder
-from panthoot_core.pictures import Framing, Picture, blur, stamp
+from panthoot_core.bundles.manifest import EmbedderEntry
+from panthoot_core.inference.faces import CROP_PIXELS
+from panthoot_core.inference.models import Embedder
+from panthoot_core.protocol.findings import FaceTrack, Observation
+from panthoot_core.vision import vectors
+from panthoot_core.vision.boxes import Box, Floats, iou
+from panthoot_core.vision.pictures import Framing, Picture, blur, stamp
 
 CROPS_PER_TRACK = 3
 

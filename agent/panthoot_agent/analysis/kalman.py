@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from panthoot_core.boxes import Box
+from panthoot_core.vision.boxes import Box
 
 # Deviations are in units of the box's own size, so near and far animals are treated alike.
 MEASUREMENT_DEVIATION = 0.08

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panthoot_agent.analysis.crops import Crop
-from panthoot_core.models import Models
+from panthoot_core.inference.models import Models
 from panthoot_core.species.ensemble import FirstLabel, first_label
 from panthoot_core.species.taxonomy import (
     ANIMAL,
@@ -32,16 +32,16 @@ APE_SCORE = 0.4
 _PRIMATES = GREAT_APE.lineage[:2]
 
 
-class Looks(NamedTuple):
+class Resemblance(NamedTuple):
     is_ape: bool
     """If it shows a face, which is therefore worth seeking."""
     may_be_human: bool
 
 
-def looks_of(guesses: Sequence[Guess]) -> Looks:
+def resemblance_of(guesses: Sequence[Guess]) -> Resemblance:
     faced = with_face(guesses)
     ape = sum(score for taxon, score in faced if taxon.is_ape)
-    return Looks(is_ape=ape >= APE_SCORE and not may_be_human(faced), may_be_human=may_be_human(guesses))
+    return Resemblance(is_ape=ape >= APE_SCORE and not may_be_human(faced), may_be_human=may_be_human(guesses))
 
 
 def with_face(guesses: Sequence[Guess]) -> list[Guess]:

@@ -18,18 +18,26 @@ from panthoot_agent.analysis.crops import (
     keep_best,
     vectors_of,
 )
-from panthoot_agent.analysis.labelling import Looks, label_of, looks_of, top_five_of
-from panthoot_agent.analysis.ownership import own_face_first, owners
+from panthoot_agent.analysis.face_owners import own_face_first, owners
+from panthoot_agent.analysis.labelling import Resemblance, label_of, resemblance_of, top_five_of
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
-from panthoot_core import vectors
-from panthoot_core.boxes import Box, Size, containment
-from panthoot_core.faces import CROP_PIXELS, MIN_BODY_PIXELS, ZOOM, find_faces, head_region, stored_jpeg, with_ears
-from panthoot_core.findings import FaceTrack, Track
+from panthoot_core.inference.faces import (
+    CROP_PIXELS,
+    MIN_BODY_PIXELS,
+    ZOOM,
+    find_faces,
+    head_region,
+    stored_jpeg,
+    with_ears,
+)
+from panthoot_core.inference.models import Models
 from panthoot_core.media import Frame
-from panthoot_core.models import Models
-from panthoot_core.pictures import blur, cut, to_jpeg, to_jpeg_within
+from panthoot_core.protocol.findings import FaceTrack, Track
 from panthoot_core.species.crops import BODY_PIXELS, body_region
 from panthoot_core.species.taxonomy import Guess, Taxon
+from panthoot_core.vision import vectors
+from panthoot_core.vision.boxes import Box, Size, containment
+from panthoot_core.vision.pictures import blur, cut, to_jpeg, to_jpeg_within
 
 BODY_JPEG_BYTES = 5500
 """With its face's and its report, an ape stays under 15 KB."""
@@ -48,7 +56,7 @@ FACE_CHECK_SECONDS = 3.0
 
 
 @dataclass
-class Followed:
+class TrackWithCrops:
     """A track with what HQ is shown of it."""
 
     track: Track
@@ -58,7 +66,7 @@ class Followed:
     """For mining: each face track's crops by their times. Otherwise there are none."""
 
 
-class Sight(NamedTuple):
+class FrameResult(NamedTuple):
     found_new: bool
     zoomed: bool
 
@@ -66,7 +74,7 @@ class Sight(NamedTuple):
 @dataclass
 class _Body:
     crops: list[Crop] = field(default_factory=list)
-    looks: Looks | None = None
+    looks: Resemblance | None = None
     top_five: list[Guess] = field(default_factory=list)
     vector: bytes | None = None
     jpeg: bytes = b""
@@ -126,7 +134,7 @@ class Scene:
             for track in self._body_tracker.open
         )
 
-    def look(self, frame: Frame, spots: Sequence[Box] = (), *, thorough: bool = False) -> Sight:
+    def look(self, frame: Frame, spots: Sequence[Box] = (), *, thorough: bool = False) -> FrameResult:
         """`spots` are small changes, worth a zoom. A thorough look searches every ape for faces, and never zooms."""
         self.looks.append(frame.t)
         self._size, detector = frame.size, self._models.detector
@@ -152,9 +160,9 @@ class Scene:
 
         self._close_bodies(bodies.ended)
         self._close_faces(ended_faces)
-        return Sight(found_new=any(len(track.boxes) == 1 for track in bodies.seen), zoomed=bool(suspects))
+        return FrameResult(found_new=any(len(track.boxes) == 1 for track in bodies.seen), zoomed=bool(suspects))
 
-    def finish(self) -> list[Followed]:
+    def finish(self) -> list[TrackWithCrops]:
         """Every track, in order of appearance."""
         self._close_bodies(self._body_tracker.finish())
         self._close_faces(self._face_tracker.finish())
@@ -214,7 +222,7 @@ class Scene:
         ]
         embed([body.crops[0] for body in due], self._models.species_embedder)
         for body in due:
-            body.looks = looks_of(self._models.zero_shot.guesses(vectors_of(body.crops[:1])))
+            body.looks = resemblance_of(self._models.zero_shot.guesses(vectors_of(body.crops[:1])))
         return [track for track in large if self._bodies[track].is_ape]
 
     def _close_bodies(self, bodies: list[Tracklet]) -> None:
@@ -223,7 +231,7 @@ class Scene:
         embed([crop for body in animals for crop in body.crops], self._models.species_embedder)
         for body in animals:
             guesses = self._models.zero_shot.guesses(vectors_of(body.crops))
-            body.looks = looks_of(guesses)
+            body.looks = resemblance_of(guesses)
             body.top_five = top_five_of(body.crops, guesses, self._models, has_face=body.is_ape and body.faces_seen > 0)
             body.vector = vectors.pack(vectors_of(body.crops).mean(axis=0))
         for track in bodies:
@@ -254,7 +262,7 @@ def _is_a_glint(track: Tracklet, seen: Sequence[Tracklet], start_score: float) -
     return faint and bool((containment([track.last.box], hosts) >= GLINT_INSIDE).any())
 
 
-def _followed(tracklet: Tracklet, body: _Body, models: Models) -> Followed:
+def _followed(tracklet: Tracklet, body: _Body, models: Models) -> TrackWithCrops:
     score = float(np.mean(sorted(box.score for box in tracklet.boxes)[-SCORED_BOXES:]))
     is_animal = tracklet.kind == "animal"
     taxon, label_score, _ = label_of(score, body.top_five, models) if is_animal else (Taxon(tracklet.kind), score, "")
@@ -272,4 +280,4 @@ def _followed(tracklet: Tracklet, body: _Body, models: Models) -> Followed:
             "face_tracks": faces,
         }
     )
-    return Followed(track, body.jpeg, [body.faces[face_track] for face_track in faces], body.every_face)
+    return TrackWithCrops(track, body.jpeg, [body.faces[face_track] for face_track in faces], body.every_face)

@@ -8,8 +8,8 @@ import lap
 import numpy as np
 
 from panthoot_agent.analysis.kalman import BoxFilter
-from panthoot_core.boxes import Detection, Floats, iou
-from panthoot_core.findings import Observation
+from panthoot_core.protocol.findings import Observation
+from panthoot_core.vision.boxes import Detection, Floats, iou
 
 LOST_SECONDS = 3.5
 """How long a track waits after a look first missed it: long enough for an animal to pass behind a tree."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from panthoot_core.boxes import Box, Detection, iou
-from panthoot_core.bundle import DetectorEntry
+from panthoot_core.bundles.manifest import DetectorEntry
+from panthoot_core.inference.models import Detector
 from panthoot_core.media import Frame
-from panthoot_core.models import Detector
+from panthoot_core.vision.boxes import Box, Detection, iou
 
 WINDOW = 1 / 3
 """Of the frame's sides."""

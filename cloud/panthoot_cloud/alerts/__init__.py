@@ -1,1 +1,1 @@
-"""Telling people of what cannot wait: the lookout notices, digests gather, and the courier delivers."""
+"""Telling people of what cannot wait: `monitor` notices it, `digests` gathers it, and `delivery` sends it."""

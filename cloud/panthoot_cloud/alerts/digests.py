@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.alerts.occurrences import drop_disproved
 from panthoot_cloud.names import counted
-from panthoot_cloud.stations import status_of
+from panthoot_cloud.stations.overview import status_of
 from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
 
 SILENT = "silent station"

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from panthoot_cloud.exports import camtrap_dp, camtrapr, megadetector, secr
 from panthoot_cloud.exports.options import Options
-from panthoot_cloud.exports.source import Source
+from panthoot_cloud.exports.source import ExportSource
 from panthoot_cloud.store import Store
 from panthoot_core.errors import PanthootError
 
@@ -16,7 +16,7 @@ FormatName = Literal["camtrap-dp", "megadetector", "secr", "camtrapr"]
 
 
 class Format(NamedTuple):
-    write: Callable[[Source, Path], None]
+    write: Callable[[ExportSource, Path], None]
     file: str | None = None
     """The name of its one file. Without it, the format is a folder."""
 
@@ -38,7 +38,7 @@ def export(store: Store, name: FormatName, options: Options, actor: str, out: Pa
         raise PanthootError(f"{out} is a file, but this format is a folder. Name a folder, or a .zip file.")
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".export-", dir=out.absolute().parent) as work, store.snapshot() as session:
-        source, made = Source(session, options, actor), Path(work, file or "files")
+        source, made = ExportSource(session, options, actor), Path(work, file or "files")
         if not file:
             made.mkdir()
         write(source, made)

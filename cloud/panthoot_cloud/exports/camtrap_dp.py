@@ -8,13 +8,20 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from panthoot_cloud.exports.source import UNREVIEWED, File, Seen, Source, csv_table, scientific_name
+from panthoot_cloud.exports.source import (
+    UNREVIEWED,
+    ExportedFile,
+    ExportedSighting,
+    ExportSource,
+    csv_table,
+    scientific_name,
+)
 from panthoot_cloud.store.tables import Deployment, Individual
-from panthoot_cloud.survey.deployments import Period
-from panthoot_cloud.survey.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
+from panthoot_cloud.survey.cameras.deployments import Period
+from panthoot_cloud.survey.cameras.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
 from panthoot_core import __version__
-from panthoot_core.boxes import Box
 from panthoot_core.species.taxonomy import APE_TAXA, HUMAN, RANKS, Taxon
+from panthoot_core.vision.boxes import Box
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 
@@ -37,7 +44,7 @@ _LIFE_STAGES = {"infant": "juvenile", "elderly": "adult"}
 Fields = dict[str, Any]
 
 
-def write(source: Source, folder: Path) -> None:
+def write(source: ExportSource, folder: Path) -> None:
     source.require_deployments("latitude", "utc_offset")
     taxa: set[Taxon] = set()
     individuals: set[Individual] = set()
@@ -72,7 +79,7 @@ def write(source: Source, folder: Path) -> None:
         source.remarks.append(f"Positions are rounded to {ROUNDED_DEGREES} degrees.")
 
 
-def _deployment(source: Source, period: Period) -> Fields:
+def _deployment(source: ExportSource, period: Period) -> Fields:
     deployment, (first, last) = period.deployment, source.options.span
     downtimes = "; ".join(f"{down} to {up}" for down, up in deployment.downtimes)
     return {
@@ -88,7 +95,7 @@ def _deployment(source: Source, period: Period) -> Fields:
     }
 
 
-def _media(file: File, deployment: Deployment) -> Fields:
+def _media(file: ExportedFile, deployment: Deployment) -> Fields:
     path = file.path
     kind = mimetypes.types_map.get(path.suffix.lower(), "")
     family = "video/*" if file.row.duration else "image/*"
@@ -103,7 +110,7 @@ def _media(file: File, deployment: Deployment) -> Fields:
     }
 
 
-def _observations(file: File, deployment: Deployment) -> Iterator[tuple[Fields, Taxon | None]]:
+def _observations(file: ExportedFile, deployment: Deployment) -> Iterator[tuple[Fields, Taxon | None]]:
     """One for each sighting, and one more for each further individual on it, such as a carried infant."""
     media = file.row
 
@@ -143,7 +150,7 @@ def _observations(file: File, deployment: Deployment) -> Iterator[tuple[Fields, 
             yield observation(f"s{seen.row.id}-{who.id}", *times, **fields), APE_TAXA[who.species]
 
 
-def _kind(seen: Seen) -> tuple[str, Taxon | None]:
+def _kind(seen: ExportedSighting) -> tuple[str, Taxon | None]:
     return {"person": ("human", HUMAN), "vehicle": ("vehicle", None)}.get(seen.kind, ("animal", seen.taxon))
 
 
@@ -158,19 +165,19 @@ def _animal(taxon: Taxon | None, who: Individual | None) -> Fields:
     return fields
 
 
-def _classification(seen: Seen, who: Individual | None) -> Fields:
+def _classification(seen: ExportedSighting, who: Individual | None) -> Fields:
     if person := seen.named[who] if who else seen.row.corrected_by:
         return {"classificationMethod": "human", "classifiedBy": person}
     score = None if seen.label_score is None else round(min(max(seen.label_score, 0), 1), 3)
     return {"classificationMethod": "machine", "classifiedBy": seen.row.labelled_by, "classificationProbability": score}
 
 
-def _bounds(seen: Seen) -> Fields:
+def _bounds(seen: ExportedSighting) -> Fields:
     box = [round(value, 4) for value in Box(*max(seen.row.boxes, key=lambda row: row[5])[1:5]).clipped()]
     return dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True)) if min(box[2:]) > 0 else {}
 
 
-def _package(source: Source, taxa: set[Taxon]) -> Fields:
+def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
     options, (first, last) = source.options, source.options.span
     longitudes, latitudes = zip(*(_position(source, period.deployment) for period in source.periods), strict=True)
     west, south, east, north = min(longitudes), min(latitudes), max(longitudes), max(latitudes)
@@ -209,7 +216,7 @@ def _package(source: Source, taxa: set[Taxon]) -> Fields:
     }
 
 
-def _position(source: Source, deployment: Deployment) -> Position:
+def _position(source: ExportSource, deployment: Deployment) -> Position:
     position = position_of(deployment, exact=source.options.exact)
     assert position
     return position

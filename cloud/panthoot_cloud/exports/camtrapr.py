@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from panthoot_cloud.exports.options import Since
-from panthoot_cloud.exports.source import UNREVIEWED, File, Source, csv_table
+from panthoot_cloud.exports.source import UNREVIEWED, ExportedFile, ExportSource, csv_table
 from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 
 _UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
@@ -29,7 +29,7 @@ class Independence:
         return at - (last or at) if is_independent else None
 
 
-def write(source: Source, path: Path) -> None:
+def write(source: ExportSource, path: Path) -> None:
     options = source.options
     rule, by_individual = Independence(options.independent_minutes, options.since), options.by == "individual"
     with csv_table(path, [name for name in COLUMNS if by_individual or name != "Individual"]) as add:
@@ -52,7 +52,7 @@ def write(source: Source, path: Path) -> None:
     )
 
 
-def _when_and_where(file: File, gap: timedelta) -> dict[str, object]:
+def _when_and_where(file: ExportedFile, gap: timedelta) -> dict[str, object]:
     at, path = file.row.taken_at, file.path
     return {
         "DateTimeOriginal": f"{at:%Y-%m-%d %H:%M:%S}",

@@ -6,10 +6,10 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-from panthoot_cloud.exports.source import File, Seen, Source
+from panthoot_cloud.exports.source import ExportedFile, ExportedSighting, ExportSource
 from panthoot_cloud.store.tables import Media
 from panthoot_core import __version__
-from panthoot_core.boxes import Box
+from panthoot_core.vision.boxes import Box
 
 CATEGORIES = {"animal": "1", "person": "2", "vehicle": "3"}
 
@@ -17,7 +17,7 @@ ASSUMED_RATE = 30.0
 """For a clip whose report gives none. Timelapse only divides frame numbers by it, so the times come out right."""
 
 
-def write(source: Source, path: Path) -> None:
+def write(source: ExportSource, path: Path) -> None:
     """Paths start at the station's inbox; with several stations, at a folder that holds an inbox for each."""
     numbers = count()
     classes: dict[str, str] = defaultdict(lambda: str(next(numbers)))
@@ -40,7 +40,7 @@ def write(source: Source, path: Path) -> None:
         out.write("\n],\n" + json.dumps(rest, indent=1)[1:] + "\n")
 
 
-def _entry(file: File, classes: dict[str, str]) -> dict[str, Any]:
+def _entry(file: ExportedFile, classes: dict[str, str]) -> dict[str, Any]:
     if file.row.status == "unreadable":
         return {"failure": file.row.error or "unreadable", "detections": None}
     rate = (file.row.frame_rate or ASSUMED_RATE) if file.row.duration else None
@@ -61,6 +61,6 @@ def _entry(file: File, classes: dict[str, str]) -> dict[str, Any]:
     return {"frame_rate": rate, "frames_processed": frames, "detections": detections}
 
 
-def _classifications(seen: Seen, classes: dict[str, str]) -> dict[str, Any]:
+def _classifications(seen: ExportedSighting, classes: dict[str, str]) -> dict[str, Any]:
     score = 1.0 if seen.label_score is None else round(seen.label_score, 3)
     return {"classifications": [[classes[seen.taxon.name], score]]} if seen.kind == "animal" else {}

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from panthoot_cloud.survey.deployments import Span, span_of
-from panthoot_core.fields import Words
+from panthoot_cloud.survey.cameras.deployments import Span, span_of
+from panthoot_core.protocol.fields import Words
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
 

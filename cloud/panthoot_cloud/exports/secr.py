@@ -8,11 +8,11 @@ from datetime import datetime, time, timedelta
 from pathlib import Path
 
 from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.exports.source import Source
+from panthoot_cloud.exports.source import ExportSource
 from panthoot_cloud.individuals.portraits import require_ape
 from panthoot_cloud.species.relabelling import may_be_ape
-from panthoot_cloud.survey.deployments import Period, days_worked
-from panthoot_cloud.survey.positions import position_of, relative_metres, utm_metres
+from panthoot_cloud.survey.cameras.deployments import Period, days_worked
+from panthoot_cloud.survey.cameras.positions import position_of, relative_metres, utm_metres
 from panthoot_core.species.taxonomy import GREAT_APE, ape_species
 
 SESSION = "survey"
@@ -23,7 +23,7 @@ _FACELESS = "sighting(s) of the species have no usable face"
 _READ = 'read.capthist("captures.txt", "traps.txt", detector = "proximity", binary.usage = FALSE, noccasions = {})'
 
 
-def write(source: Source, folder: Path) -> None:
+def write(source: ExportSource, folder: Path) -> None:
     options, species = source.options, require_ape(source.options.species)
     source.require_deployments("latitude")
     length = timedelta(days=options.occasion_days)
@@ -65,7 +65,7 @@ def write(source: Source, folder: Path) -> None:
         source.remarks.append(f"0 {_FACELESS}.")
 
 
-def _captures(source: Source, species: str, start: datetime, length: timedelta) -> Iterator[tuple[str, int, str]]:
+def _captures(source: ExportSource, species: str, start: datetime, length: timedelta) -> Iterator[tuple[str, int, str]]:
     """Each individual once for a place and an occasion, as a proximity detector has it."""
     caught: set[tuple[str, int, str]] = set()
     current = 0

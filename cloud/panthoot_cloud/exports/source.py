@@ -16,8 +16,8 @@ from panthoot_cloud.exports.options import Options
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import AnyRow
 from panthoot_cloud.store.tables import Camera, Face, Individual, Match, Media, Sighting
-from panthoot_cloud.survey.deployments import ALWAYS, Calendar, Period
-from panthoot_core.progress import progress
+from panthoot_cloud.survey.cameras.deployments import ALWAYS, Calendar, Period
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.taxonomy import BLANK, RANKS, VEHICLE, Taxon
 from panthoot_core.tables import as_text
 
@@ -40,7 +40,7 @@ _FACES = select(
 
 
 @dataclass(frozen=True)
-class Seen:
+class ExportedSighting:
     row: AnyRow
     taxon: Taxon
     named: dict[Individual, str | None]
@@ -64,11 +64,11 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class File:
+class ExportedFile:
     row: AnyRow
     camera: Camera
     period: Period | None
-    sightings: list[Seen]
+    sightings: list[ExportedSighting]
     """Without those that are held back or blank."""
     emptied_by: str | None
     """Who said that a sighting in it is blank."""
@@ -82,7 +82,7 @@ class File:
         return bool(self.row.time_is_guess) and self.row.shift is None
 
 
-class Source:
+class ExportSource:
     def __init__(self, session: Session, options: Options, actor: str) -> None:
         self.options = options
         self.actor = actor
@@ -133,7 +133,7 @@ class Source:
             raise RefusedError("No deployment falls in this period. Add them under Deployments, or choose other dates.")
         self.remarks += [f"Left out, as asked: {_listed(lacks, '; ')}."] if lacks else []
 
-    def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[File]:
+    def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[ExportedFile]:
         """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
         covered = {period.deployment.id for period in self.periods}
         for file in self._files(Media.taken_at):
@@ -152,7 +152,7 @@ class Source:
             else:
                 self.count("file(s) are left out because they fall outside the deployments", file)
 
-    def period_files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
+    def period_files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[ExportedFile]:
         """Without a period, those with no true time too."""
         for file in self._files(*order):
             if file.row.taken_at or self.options.span == ALWAYS:
@@ -160,11 +160,11 @@ class Source:
             else:
                 self._count_untimed(file)
 
-    def _count_untimed(self, file: File) -> None:
+    def _count_untimed(self, file: ExportedFile) -> None:
         cause = "their clock cannot be right" if file.row.captured_at else "they are unreadable"
         self.count(f"file(s) are left out because {cause}", file)
 
-    def _files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[File]:
+    def _files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[ExportedFile]:
         connection = self._session.connection()
         total = connection.scalar(select(func.count()).select_from(Media).where(self._chosen)) or 0
         query = select(Media.__table__).where(self._chosen).order_by(*order, Media.id)
@@ -189,12 +189,12 @@ class Source:
                 ]
                 emptiers = (each.corrected_by for each in by_file[row.id] if each.label == BLANK.name)
                 period = self._calendar.at(row.camera_id, row.taken_at)
-                file = File(row, self.cameras[row.camera_id], period, shown, next(filter(None, emptiers), None))
+                file = ExportedFile(row, self.cameras[row.camera_id], period, shown, next(filter(None, emptiers), None))
                 for _ in (each for each in by_file[row.id] if each.held):
                     self.count("repeated detection(s) are held back", file)
                 yield file
 
-    def count(self, what: str, file: File) -> None:
+    def count(self, what: str, file: ExportedFile) -> None:
         self._counts[what][file.camera.title] += 1
 
     def counted(self, what: str) -> int:
@@ -207,7 +207,7 @@ class Source:
             notes.append(f"{cameras.total()} {what}: {where}.")
         return notes
 
-    def _seen(self, row: AnyRow, faces: Sequence[AnyRow]) -> Seen:
+    def _seen(self, row: AnyRow, faces: Sequence[AnyRow]) -> ExportedSighting:
         named: dict[Individual, str | None] = {}
         unreviewed, has_own_name = set(), False
         for face in faces:
@@ -217,7 +217,7 @@ class Source:
                 has_own_name |= face.face_track == 0
             elif face.verdict is None and face.species != NO_APE:
                 unreviewed.add(face.species)
-        return Seen(row, Taxon(row.label, tuple(row.lineage)), named, has_own_name, unreviewed)
+        return ExportedSighting(row, Taxon(row.label, tuple(row.lineage)), named, has_own_name, unreviewed)
 
 
 _FIELDS = {"latitude": "position", "utc_offset": "UTC offset"}

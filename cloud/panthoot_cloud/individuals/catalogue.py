@@ -7,18 +7,18 @@ from textwrap import shorten
 
 from sqlalchemy import select
 
-from panthoot_cloud.changes import Change, changing
+from panthoot_cloud.decisions.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
-from panthoot_cloud.ingest import register_space
+from panthoot_cloud.ingest.reports import register_space
 from panthoot_cloud.names import clean, counted, key, plain
 from panthoot_cloud.species import labelling
 from panthoot_cloud.species.relabelling import may_be_ape
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
-from panthoot_core import vectors
 from panthoot_core.species.taxonomy import APE_TAXA, Taxon, ape_species
+from panthoot_core.vision import vectors
 
 DEFAULT_SPECIES = "chimpanzee"
 

@@ -9,11 +9,11 @@ from typing import Self
 
 from panthoot_cloud.individuals.portraits import NoPortraitError, Portrait, read_portrait
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core import vectors
 from panthoot_core.errors import PanthootError
+from panthoot_core.inference.models import Models
 from panthoot_core.media.files import PHOTO_SUFFIXES, find_media, printable
-from panthoot_core.models import Models
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision import vectors
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.gallery import Gallery
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual
-from panthoot_core.bundle import FaceEmbedderEntry
+from panthoot_core.bundles.manifest import FaceEmbedderEntry
 
 
 class Galleries:

@@ -10,8 +10,8 @@ from panthoot_cloud.matching.gallery import MIN_PIXELS
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Embedding, Face, Match
-from panthoot_core import vectors
-from panthoot_core.bundle import FaceEmbedderEntry
+from panthoot_core.bundles.manifest import FaceEmbedderEntry
+from panthoot_core.vision import vectors
 
 MAX_FACES = 20_000
 """The latest are grouped, since finding neighbours is quadratic. Older ones follow as these get names."""

@@ -10,20 +10,20 @@ from typing import Any
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.background import DutyCycle, keep_doing
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.grouping import regroup
 from panthoot_cloud.individuals.reembedding import embed_some, has_vector, switch_space
-from panthoot_cloud.ingest import register_space
+from panthoot_cloud.ingest.reports import register_space
 from panthoot_cloud.matching.apes import ApeFace, match_apes
 from panthoot_cloud.matching.gallery import Outcome, Query
-from panthoot_cloud.pacing import Pace, keep_doing
 from panthoot_cloud.store import AnyRow, Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Match, Sighting
-from panthoot_core import vectors
-from panthoot_core.bundle import FaceEmbedderEntry
-from panthoot_core.models import Embedder
-from panthoot_core.running import run_together
+from panthoot_core.bundles.manifest import FaceEmbedderEntry
+from panthoot_core.inference.models import Embedder
+from panthoot_core.runtime.threads import run_together
 from panthoot_core.species.taxonomy import Taxon, ape_species
+from panthoot_core.vision import vectors
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Identifier:
 
     def _follow(self, work: Callable[[], bool], stop: threading.Event, *, paced: bool) -> None:
         """After any change, work until there is no more. `paced` is for work that is costly even to look for."""
-        handled, pace = -1, Pace()
+        handled, pace = -1, DutyCycle()
 
         def step() -> None:
             nonlocal handled

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from panthoot_cloud.errors import RefusedError
-from panthoot_core.boxes import WHOLE_FRAME, Box, Floats
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import CROP_PIXELS, find_faces, head_region, stored_jpeg
+from panthoot_core.inference.faces import CROP_PIXELS, find_faces, head_region, stored_jpeg
+from panthoot_core.inference.models import Models
 from panthoot_core.media import UnreadableError
 from panthoot_core.media.files import printable
 from panthoot_core.media.photo import open_photo
-from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, cut
 from panthoot_core.species.taxonomy import APE_TAXA
+from panthoot_core.vision.boxes import WHOLE_FRAME, Box, Floats
+from panthoot_core.vision.pictures import Picture, cut
 
 MAIN_FACE_LEAD = 2.0
 """Among several faces, one is the photo's subject only if it has this many times the area of the next."""

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual, Media, Sighting
-from panthoot_core import vectors
-from panthoot_core.bundle import EmbedderEntry
-from panthoot_core.models import Embedder
-from panthoot_core.pictures import from_jpeg
+from panthoot_core.bundles.manifest import EmbedderEntry
+from panthoot_core.inference.models import Embedder
+from panthoot_core.vision import vectors
+from panthoot_core.vision.pictures import from_jpeg
 
 BATCH = 16
 MEDIA_PER_REQUEST = 200

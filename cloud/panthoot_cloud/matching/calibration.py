@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from panthoot_cloud.matching.enrolled import Enrolled, Integers
-from panthoot_core.boxes import Floats
+from panthoot_core.vision.boxes import Floats
 
 FOLDS = 5
 

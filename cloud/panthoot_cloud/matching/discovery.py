@@ -7,7 +7,7 @@ from collections.abc import Set as AbstractSet
 import faiss
 import numpy as np
 
-from panthoot_core.boxes import Floats
+from panthoot_core.vision.boxes import Floats
 
 NEIGHBOURS = 10
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from panthoot_core.boxes import Floats
-from panthoot_core.vectors import unit
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import unit
 
 Integers = NDArray[np.int64]
 

@@ -7,8 +7,8 @@ directions: they are the ones along which each individual's own faces spread. Th
 import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import Floats
-from panthoot_core.vectors import unit
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import unit
 
 SHRINKAGE = 3.0
 

@@ -11,9 +11,9 @@ from panthoot_cloud.matching.calibration import Scorer, Thresholds, calibrate, c
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_cloud.matching.knn import NearestNeighbours
-from panthoot_core.boxes import Floats
-from panthoot_core.bundle import FaceEmbedderEntry
-from panthoot_core.vectors import unit
+from panthoot_core.bundles.manifest import FaceEmbedderEntry
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import unit
 
 Decision = Literal["known", "unsure", "new"]
 

@@ -4,7 +4,7 @@ import faiss
 import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import Floats
+from panthoot_core.vision.boxes import Floats
 
 NEIGHBOURS = 10
 TEMPERATURE = 0.07

@@ -1,1 +1,1 @@
-"""Refining coarse species labels. `methods` is the one way in, for HQ and for SpeciesNet's files alike."""
+"""The species of HQ's sightings: what people say they are, and the machine refining the rest."""

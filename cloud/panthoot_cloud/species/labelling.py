@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from panthoot_cloud.changes import Change
+from panthoot_cloud.decisions.changes import Change
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.names import clean, counted
-from panthoot_cloud.originals import ask_station
-from panthoot_cloud.privacy import was_blurred_at_station
+from panthoot_cloud.privacy.masking import was_blurred_at_station
+from panthoot_cloud.privacy.originals import ask_station
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_cloud.store.tables.sightings import may_hold_people

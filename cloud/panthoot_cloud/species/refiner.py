@@ -11,19 +11,19 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
+from panthoot_cloud.background import DutyCycle, keep_doing
 from panthoot_cloud.individuals.galleries import catalogued_apes
-from panthoot_cloud.pacing import Pace, keep_doing
-from panthoot_cloud.species.apes import BY_FACE, Settled, settle_ape
-from panthoot_cloud.species.detections import Detections, Labelled, Refinement, Result
-from panthoot_cloud.species.methods import Method, reclassify
+from panthoot_cloud.reclassification.apes import BY_FACE, Settled, settle_ape
+from panthoot_cloud.reclassification.detections import Detections, Labelled, Refinement, Result
+from panthoot_cloud.reclassification.methods import Method, reclassify
+from panthoot_cloud.species.labelled_examples import embed_teachers, teachers
 from panthoot_cloud.species.relabelling import follow_label, relabel
-from panthoot_cloud.species.teachers import embed_teachers, teachers
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Face, Individual, Match, Media, Sighting
-from panthoot_core.boxes import Floats
-from panthoot_core.models import Models
+from panthoot_core.inference.models import Models
 from panthoot_core.species.taxonomy import APE_TAXA, Guess, Taxon, only_ape
-from panthoot_core.vectors import unpack
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import unpack
 
 POLL_SECONDS = 1.0
 
@@ -77,7 +77,7 @@ class Refiner:
                 with pace.working():
                     self.catch_up(stop)
 
-        pace = Pace()
+        pace = DutyCycle()
         keep_doing(step, POLL_SECONDS, stop)
 
     def catch_up(self, stop: threading.Event | None = None) -> None:

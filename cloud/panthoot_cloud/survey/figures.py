@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.species.groups import labels_under
-from panthoot_cloud.survey.deployments import Span, days_worked
-from panthoot_cloud.survey.positions import position_of
+from panthoot_cloud.survey.cameras.deployments import Span, days_worked
+from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
 
 TOGETHER = np.timedelta64(15, "m")

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.species.relabelling import BY_NAME
 from panthoot_cloud.store.tables import Camera, Face, Match, Media, Sighting, now
-from panthoot_cloud.survey.deployments import Calendar, Period, days_worked
+from panthoot_cloud.survey.cameras.deployments import Calendar, Period, days_worked
 from panthoot_core.species.taxonomy import BLANK, Lineage
 
 Times = NDArray[np.datetime64]
@@ -29,7 +29,7 @@ UNJUDGED = Sighting.corrected_by.is_(None) & Sighting.stage.is_distinct_from(BY_
 
 
 @dataclass(frozen=True)
-class Detections:
+class SightingArrays:
     camera: Integers
     time: Times
     label: Integers
@@ -57,7 +57,7 @@ class Records:
     periods: list[Period]
     quiet: dict[int, datetime]
     """By the number of a period that ends in a long time without a readable file, when that began."""
-    detections: Detections
+    detections: SightingArrays
     named: Named
     untimed: int
     """Sightings that are left out for want of a true time."""
@@ -89,7 +89,7 @@ def read_records(session: Session) -> Records:
         Sighting.media_id.in_(select(Media.id).where(Media.time_is_guess, Media.shift.is_(None)))
     )
     is_guess = np.isin(ids[starts], _columns(session, guessed, "i8")[0])
-    detections = Detections(camera[starts], time[starts], label[starts], is_guess, period[again][starts])
+    detections = SightingArrays(camera[starts], time[starts], label[starts], is_guess, period[again][starts])
     cameras = {each.id: each.title for each in session.scalars(select(Camera))}
     named = _named(session, ids, camera, time)
     return Records(now(), labels, cameras, periods, _quiet(session, periods), detections, named, untimed)

@@ -10,8 +10,8 @@ from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from panthoot_cloud.accounts.passwords import TooManyAttemptsError
 from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
-from panthoot_cloud.passwords import TooManyAttemptsError
 from panthoot_cloud.web import api, monitoring, pages, sign_in, stream
 from panthoot_cloud.web.context import API, Hq, heed_caution, note_what_is_seen
 from panthoot_cloud.web.gate import Gate, is_page

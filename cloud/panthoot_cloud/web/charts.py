@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from panthoot_cloud.survey.cameras.positions import Position, relative_metres
 from panthoot_cloud.survey.figures import Place
-from panthoot_cloud.survey.positions import Position, relative_metres
 
 MAP_SIZE = 480, 360
 MAP_MARGIN = 56

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.survey.cameras import all_cameras
+from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.survey.records import labels_in_use
 from panthoot_cloud.web.views import Viewer
 

@@ -8,18 +8,18 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.accounts import Accounts, Person
-from panthoot_cloud.caution import Caution, cautious, latest_action
+from panthoot_cloud.accounts.users import Accounts, Person
+from panthoot_cloud.background import CachedSummary
+from panthoot_cloud.decisions.conflicts import Precondition, latest_action, with_precondition
 from panthoot_cloud.errors import ForbiddenError
 from panthoot_cloud.individuals.galleries import Galleries
-from panthoot_cloud.pacing import Summary
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Role
 from panthoot_cloud.survey.records import read_records, unjudged_labels
 from panthoot_cloud.web.choices import read_choices
-from panthoot_core.fields import Words
-from panthoot_core.models import Models
+from panthoot_core.inference.models import Models
+from panthoot_core.protocol.fields import Words
 from panthoot_core.settings import Settings
 from panthoot_core.species.taxonomy import as_label
 
@@ -51,9 +51,9 @@ class Hq:
         self.accounts = Accounts(store)
         self.galleries = Galleries(settings.matcher)
         self.refiner = Refiner(store, settings.species_method, settings.species_precision, models)
-        self.records = Summary(store, read_records)
-        self.unjudged = Summary(store, unjudged_labels)
-        self.choices = Summary(store, read_choices)
+        self.records = CachedSummary(store, read_records)
+        self.unjudged = CachedSummary(store, unjudged_labels)
+        self.choices = CachedSummary(store, read_choices)
         self.stop = threading.Event()
 
 
@@ -109,5 +109,5 @@ async def heed_caution(
     ] = None,
     panthoot_ask: Annotated[bool, Header(description="Refuse a change that may be a slip.")] = False,
 ) -> AsyncIterator[None]:
-    with cautious(Caution(panthoot_seen, panthoot_ask)):
+    with with_precondition(Precondition(panthoot_seen, panthoot_ask)):
         yield

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from panthoot_cloud.accounts import Accounts, Person
+from panthoot_cloud.accounts.users import Accounts, Person
 from panthoot_cloud.web.rendering import STYLE_HASH
 
 OPEN = ("/sign-in", "/health")

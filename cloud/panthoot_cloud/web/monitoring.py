@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from panthoot_cloud import status
-from panthoot_cloud.pacing import is_any_failing
-from panthoot_cloud.stations import station_views
+from panthoot_cloud.background import is_any_failing
+from panthoot_cloud.stations.overview import station_views
 from panthoot_cloud.web.context import Reading, ThisHq
-from panthoot_core.metrics import CONTENT_TYPE, exposition
+from panthoot_core.runtime.metrics import CONTENT_TYPE, exposition
 
 router = APIRouter()
 

@@ -6,14 +6,14 @@ import threading
 from pathlib import Path
 
 from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.privacy import without_info_bars
+from panthoot_cloud.privacy.masking import without_info_bars
 from panthoot_cloud.store.tables import Media
-from panthoot_core.boxes import WHOLE_FRAME
 from panthoot_core.durable import move_into_place
 from panthoot_core.media import Frame, open_media
 from panthoot_core.media.writing import write_clip
-from panthoot_core.pictures import to_jpeg
 from panthoot_core.settings import Settings
+from panthoot_core.vision.boxes import WHOLE_FRAME
+from panthoot_core.vision.pictures import to_jpeg
 
 CLIP_SIDE = 960
 PHOTO_SIDE = 1600

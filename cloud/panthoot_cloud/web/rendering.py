@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from panthoot_cloud.names import counted
 from panthoot_cloud.store.tables import now
-from panthoot_cloud.survey.telling import as_typed
+from panthoot_cloud.survey.sheets.descriptions import as_typed
 from panthoot_cloud.web import charts
 from panthoot_core.species.taxonomy import APE_TAXA
 

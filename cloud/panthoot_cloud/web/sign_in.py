@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from panthoot_cloud.accounts import LIFETIMES, Accounts
-from panthoot_cloud.passwords import TooManyAttemptsError
+from panthoot_cloud.accounts.passwords import TooManyAttemptsError
+from panthoot_cloud.accounts.users import LIFETIMES, Accounts
 from panthoot_cloud.web.context import ThisHq
 from panthoot_cloud.web.gate import cookie_name
 from panthoot_cloud.web.rendering import render

@@ -9,7 +9,7 @@ from pydantic import BaseModel, computed_field
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, joinedload, selectinload, undefer
 
-from panthoot_cloud.changes import FINAL
+from panthoot_cloud.decisions.changes import FINAL
 from panthoot_cloud.species.relabelling import BY_NAME, NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Original, Sex, Sighting

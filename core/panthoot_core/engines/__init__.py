@@ -2,9 +2,9 @@
 
 from typing import Literal, Protocol
 
-from panthoot_core.boxes import Floats
 from panthoot_core.errors import PanthootError
-from panthoot_core.pictures import Pixels
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.pictures import Pixels
 
 Arithmetic = Literal["fastest", "int8", "fp32"]
 

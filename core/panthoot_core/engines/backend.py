@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Literal
 
-from panthoot_core.bundle import Bundle, ModelEntry, Precision
+from panthoot_core.bundles.manifest import Bundle, ModelEntry, Precision
 from panthoot_core.engines import Arithmetic, Engine, EngineError, GpuError
 from panthoot_core.engines.cache import NO_CACHE, EngineCache
 from panthoot_core.engines.gpu import Gpu, open_gpu

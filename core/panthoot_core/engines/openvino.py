@@ -9,10 +9,10 @@ import numpy as np
 import openvino
 from numpy.typing import NDArray
 
-from panthoot_core.boxes import Floats
 from panthoot_core.engines import EngineError, require_batch
 from panthoot_core.engines.cache import NO_CACHE, EngineCache
-from panthoot_core.pictures import Pixels
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.pictures import Pixels
 
 _OLDER_CPU = "ONEDNN_MAX_CPU_ISA"
 """This variable makes a CPU act as an older one. OpenVINO obeys it, yet would still choose bfloat16, and fail."""

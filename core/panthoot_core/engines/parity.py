@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from panthoot_core.boxes import Floats, Size
-from panthoot_core.bundle import ModelEntry
+from panthoot_core.bundles.manifest import ModelEntry
 from panthoot_core.engines import Engine, EngineError
-from panthoot_core.pictures import Pixels
+from panthoot_core.vision.boxes import Floats, Size
+from panthoot_core.vision.pictures import Pixels
 
 SAMPLE_VALUES = 64
 

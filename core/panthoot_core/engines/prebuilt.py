@@ -14,13 +14,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from panthoot_core.bundle import Bundle, ModelEntry, Precision
+from panthoot_core.bundles.manifest import Bundle, ModelEntry, Precision
 from panthoot_core.durable import write_whole
 from panthoot_core.engines import GpuError
 from panthoot_core.engines.gpu import RTX, Gpu, Module, library_of
 from panthoot_core.engines.tensorrt_build import build_plan, largest_batch
 from panthoot_core.errors import PanthootError
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from panthoot_core.boxes import Size
 from panthoot_core.engines import Engine
 from panthoot_core.engines.parity import reference_input
 from panthoot_core.engines.tensorrt_build import MAX_BATCH
-from panthoot_core.pictures import Pixels
+from panthoot_core.vision.boxes import Size
+from panthoot_core.vision.pictures import Pixels
 
 ROUNDS = 4
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from panthoot_core.boxes import Floats, Size
 from panthoot_core.engines import GpuError, require_batch
 from panthoot_core.engines.cache import EngineCache
 from panthoot_core.engines.gpu import Gpu, library_of
 from panthoot_core.engines.tensorrt_build import build_plan, largest_batch
-from panthoot_core.pictures import Pixels
+from panthoot_core.vision.boxes import Floats, Size
+from panthoot_core.vision.pictures import Pixels
 
 log = logging.getLogger(__name__)
 

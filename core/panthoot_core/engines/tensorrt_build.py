@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from panthoot_core.boxes import Size
 from panthoot_core.engines import GpuError
 from panthoot_core.engines.gpu import Module
+from panthoot_core.vision.boxes import Size
 
 MAX_BATCH = 8
 MAX_BATCH_PIXELS = 3_000_000

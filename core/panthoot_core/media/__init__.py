@@ -6,14 +6,14 @@ from pathlib import Path
 
 from panthoot_core.media.clip import open_clip
 from panthoot_core.media.files import CLIP_SUFFIXES
-from panthoot_core.media.frames import Frame, Media, UnreadableError
+from panthoot_core.media.frames import Frame, OpenMedia, UnreadableError
 from panthoot_core.media.photo import open_photo, read_picture
 
-__all__ = ["Frame", "Media", "UnreadableError", "open_media", "read_picture"]
+__all__ = ["Frame", "OpenMedia", "UnreadableError", "open_media", "read_picture"]
 
 
 @contextmanager
-def open_media(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
+def open_media(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[OpenMedia]:
     """Open a clip, to be sampled every `interval` seconds, or a photo, which is a clip of one frame.
 
     Raises `UnreadableError`, here or while iterating, if the file yields no frame at all.

@@ -17,11 +17,11 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
-from panthoot_core.boxes import Size
 from panthoot_core.media import capture_time
-from panthoot_core.media.frames import Frame, Media, UnreadableError, require_content, require_sane_size
+from panthoot_core.media.frames import Frame, OpenMedia, UnreadableError, require_content, require_sane_size
 from panthoot_core.media.nvdec import nvdec
-from panthoot_core.pictures import Picture, Pixels
+from panthoot_core.vision.boxes import Size
+from panthoot_core.vision.pictures import Picture, Pixels
 
 CONTAINERS = "mov,avi,asf,matroska,mpegts,mpeg,h264,mjpeg"
 """FFmpeg goes by content, and would otherwise follow a playlist named `.mp4` to other files."""
@@ -42,7 +42,7 @@ _MISSING_SECONDS = 1.0
 
 
 @contextmanager
-def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[Media]:
+def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[OpenMedia]:
     require_content(path)
     try:
         options = {"format_whitelist": CONTAINERS} | (_ALL_TAGS if path.suffix.lower() in _QUICKTIME else {})
@@ -54,7 +54,7 @@ def open_clip(path: Path, interval: float, *, on_gpu: bool = False) -> Iterator[
             raise UnreadableError("the file holds no video in a known codec")
         stream = container.streams.video[0]
         require_sane_size(stream.cctx.width, stream.cctx.height)
-        media = Media(capture_time.of_clip(stream.metadata | container.metadata, path), frame_rate=_rate(stream))
+        media = OpenMedia(capture_time.of_clip(stream.metadata | container.metadata, path), frame_rate=_rate(stream))
         media.frames = _sample(_decode(container, stream, _packets(container, stream, interval), media), interval)
         yield media
 
@@ -118,7 +118,7 @@ def _without_spare_jpegs(
 
 
 def _decode(
-    container: InputContainer, stream: VideoStream, packets: Iterator[av.Packet[VideoStream]], media: Media
+    container: InputContainer, stream: VideoStream, packets: Iterator[av.Packet[VideoStream]], media: OpenMedia
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Every frame that decodes, at least one, with its time. Notes the duration and any damage in `media`."""
     step = 1 / _rate(stream)

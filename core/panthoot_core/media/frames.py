@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from panthoot_core.boxes import Box, Size
 from panthoot_core.errors import PanthootError
 from panthoot_core.media.capture_time import CaptureTime
-from panthoot_core.pictures import Picture, Pixels, cut
+from panthoot_core.vision.boxes import Box, Size
+from panthoot_core.vision.pictures import Picture, Pixels, cut
 
 MAX_PIXELS = 120_000_000
 """Per frame. Trail cameras advertise up to about 84 megapixels, by interpolation."""
@@ -64,7 +64,7 @@ def reduction_for(size: Size, *sides: float) -> int:
 
 
 @dataclass
-class Media:
+class OpenMedia:
     """An open file. `duration` and `damage` are final once `frames` is exhausted."""
 
     captured: CaptureTime

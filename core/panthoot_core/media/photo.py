@@ -17,13 +17,13 @@ from panthoot_core.media.files import printable
 from panthoot_core.media.frames import (
     MAX_PIXELS,
     Frame,
-    Media,
+    OpenMedia,
     UnreadableError,
     reduction_for,
     require_content,
     require_sane_size,
 )
-from panthoot_core.pictures import Picture
+from panthoot_core.vision.pictures import Picture
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _JPEGS = ("JPEG", "MPO")
@@ -38,7 +38,7 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # of odd tags, which many cameras write
 
 
-def open_photo(path: Path) -> Media:
+def open_photo(path: Path) -> OpenMedia:
     """A JPEG is decoded at a reduced size, and again from the same bytes if more detail is asked for."""
     require_content(path)
     with _as_unreadable():
@@ -62,7 +62,7 @@ def open_photo(path: Path) -> Media:
         with _as_unreadable():
             return first if reduction >= reduced else _upright(_open(content), reduction, turn)[0]
 
-    return Media(captured, [Frame(0.0, size, render)], damage=damage)
+    return OpenMedia(captured, [Frame(0.0, size, render)], damage=damage)
 
 
 def read_picture(path: Path) -> Picture:

@@ -1,7 +1,7 @@
 """What the species embedder is shown of an animal."""
 
-from panthoot_core.boxes import Box, Size
-from panthoot_core.pictures import Picture, cut
+from panthoot_core.vision.boxes import Box, Size
+from panthoot_core.vision.pictures import Picture, cut
 
 BODY_MARGIN = 1.1
 BODY_PIXELS = 224

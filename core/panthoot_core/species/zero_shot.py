@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from panthoot_core.boxes import Floats
 from panthoot_core.species.site_list import EVERYWHERE, SiteList
 from panthoot_core.species.taxonomy import BLANK, RANKS, Guess, Taxon
-from panthoot_core.vectors import unit
+from panthoot_core.vision.boxes import Floats
+from panthoot_core.vision.vectors import unit
 
 TEMPERATURE = 100.0
 """CLIP's own. It also fits SigLIP 2 to trap photos better than its own 113 does."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Size
 from panthoot_export.source import Source
 
 ORIGINS = {

@@ -8,11 +8,11 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_export.backbones import IMAGENET
+from panthoot_core.vision.boxes import Size
 from panthoot_export.importers import existing
 from panthoot_export.importers.timm import UnitEmbedder, as_face_embedder
+from panthoot_export.networks.backbones import IMAGENET
 from panthoot_export.source import Source, as_guesses, detector_fields, load_strictly
 
 LICENCE = "CC-BY-NC-SA-4.0"

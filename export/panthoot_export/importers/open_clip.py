@@ -6,9 +6,9 @@ import open_clip
 import torch
 from torch import Tensor, nn
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_export.clip import clip_tokeniser
+from panthoot_core.vision.boxes import Size
+from panthoot_export.importers.clip import clip_tokeniser
 from panthoot_export.importers.timm import UnitEmbedder, as_face_embedder, short_name
 from panthoot_export.source import CROP_STRETCH, UNSTATED, Names, Source
 

@@ -1,15 +1,15 @@
 """This project's checkpoints, from `panthoot train`."""
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_export import adapter, backbones
-from panthoot_export.checkpoints import settings_in
-from panthoot_export.head import DetectorNetwork, load_head
+from panthoot_core.vision.boxes import Size
+from panthoot_export.graphs.weights import SourceFile
 from panthoot_export.importers import existing
 from panthoot_export.importers.timm import as_face_embedder
+from panthoot_export.networks import adapter, backbones
+from panthoot_export.networks.checkpoints import settings_in
+from panthoot_export.networks.head import DetectorNetwork, load_head
+from panthoot_export.networks.vit import SIZE, load_vit
 from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, detector_fields
-from panthoot_export.vit import SIZE, load_vit
-from panthoot_export.weights import SourceFile
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""

@@ -8,10 +8,10 @@ import torch
 from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.species.taxonomy import taxon_of
-from panthoot_export.graphs import trace_by_running
+from panthoot_core.vision.boxes import Size
+from panthoot_export.graphs.tracing import trace_by_running
 from panthoot_export.importers import existing
 from panthoot_export.source import ANY_STRETCH, Source
 

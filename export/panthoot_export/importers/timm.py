@@ -6,10 +6,10 @@ import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import CROP_PIXELS
-from panthoot_export.backbones import Normalise
+from panthoot_core.inference.faces import CROP_PIXELS
+from panthoot_core.vision.boxes import Size
+from panthoot_export.networks.backbones import Normalise
 from panthoot_export.source import CROP_STRETCH, UNMEASURED_COSINES, UNSTATED, Source
 
 

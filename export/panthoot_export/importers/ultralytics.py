@@ -10,8 +10,8 @@ from ultralytics.nn.modules import RTDETRDecoder
 from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils import patches
 
-from panthoot_core.boxes import Size
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Size
 from panthoot_export.importers import existing
 from panthoot_export.source import ANY_STRETCH, Source, as_guesses, detector_fields
 

@@ -1,8 +1,8 @@
 import pytest
-from painted import painted_models
-from samples import taxon
+from support.painted import painted_models
+from support.samples import taxon
 
-from panthoot_agent.analysis.labelling import Looks, label_of, looks_of, top_five_of
+from panthoot_agent.analysis.labelling import Resemblance, label_of, resemblance_of, top_five_of
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import HUMAN, Guess
 
@@ -12,19 +12,19 @@ TAXA = (taxon("chimpanzee"), taxon("gorilla"), taxon("roe deer"), HUMAN)
 @pytest.mark.parametrize(
     ("scores", "expected"),
     [
-        ((0.9, 0.05, 0.04, 0.01), Looks(is_ape=True, may_be_human=False)),
-        ((0.2, 0.2, 0.59, 0.01), Looks(is_ape=True, may_be_human=False)),
-        ((0.35, 0.01, 0.04, 0.6), Looks(is_ape=False, may_be_human=True)),
+        ((0.9, 0.05, 0.04, 0.01), Resemblance(is_ape=True, may_be_human=False)),
+        ((0.2, 0.2, 0.59, 0.01), Resemblance(is_ape=True, may_be_human=False)),
+        ((0.35, 0.01, 0.04, 0.6), Resemblance(is_ape=False, may_be_human=True)),
     ],
 )
 def test_apes_count_together_and_a_likely_human_is_never_taken_for_one(scores, expected):
-    assert looks_of([*map(Guess, TAXA, scores)]) == expected
+    assert resemblance_of([*map(Guess, TAXA, scores)]) == expected
 
 
 @pytest.mark.parametrize(("rival", "is_ape"), [("giant forest hog", True), ("olive baboon", False)])
 def test_a_face_makes_an_ape_of_a_doubtful_animal_but_not_of_a_monkey(rival, is_ape):
     guesses = [Guess(taxon(rival), 0.85), Guess(taxon("chimpanzee"), 0.15)]
-    assert looks_of(guesses).is_ape == is_ape
+    assert resemblance_of(guesses).is_ape == is_ape
     top_five = top_five_of([], guesses, painted_models(), has_face=True)
     assert (top_five[0].taxon.name == "chimpanzee" and top_five[0].score > 0.65) == is_ape
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from panthoot_agent.analysis import analyse
-from panthoot_core.boxes import Box, containment, iou
+from panthoot_core.vision.boxes import Box, containment, iou
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,14 @@ import gc
 from types import SimpleNamespace
 
 import numpy as np
-from painted import face_embedder, paint, painted_models
 from PIL import Image
-from samples import taxon
+from support.painted import face_embedder, paint, painted_models
+from support.samples import taxon
 
 from panthoot_agent.analysis.scene import Scene
-from panthoot_core import vectors
 from panthoot_core.media import Frame
-from panthoot_core.pictures import from_jpeg
+from panthoot_core.vision import vectors
+from panthoot_core.vision.pictures import from_jpeg
 
 MOTHER = ("ape", (0.3, 0.1, 0.35, 0.85)), ("face", (0.42, 0.13, 0.1, 0.2))
 INFANT = ("other ape", (0.35, 0.5, 0.15, 0.35)), ("other face", (0.39, 0.52, 0.05, 0.1))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from panthoot_agent.analysis.kalman import BoxFilter
 from panthoot_agent.analysis.tracker import LOST_SECONDS, ByteTracker
-from panthoot_core.boxes import Box, Detection
+from panthoot_core.vision.boxes import Box, Detection
 
 
 def at(x, score=0.9, kind="animal", y=0.4):

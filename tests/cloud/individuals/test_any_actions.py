@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
-from painted import face_embedder
-from samples import ape, deliver, portrait, report
 from sqlalchemy import delete, select
+from support.painted import face_embedder
+from support.samples import ape, deliver, portrait, report
 
-from panthoot_cloud.changes import undo
+from panthoot_cloud.decisions.changes import undo
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries

@@ -1,10 +1,10 @@
 """Faces are matched whatever the machine called the animal, and then settle what it is."""
 
 import pytest
-from painted import face_embedder, painted_models
-from samples import ape, deliver, report, taxon, unsure
+from support.painted import face_embedder, painted_models
+from support.samples import ape, deliver, report, taxon, unsure
 
-from panthoot_cloud.changes import undo
+from panthoot_cloud.decisions.changes import undo
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier

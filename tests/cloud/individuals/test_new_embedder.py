@@ -1,6 +1,6 @@
-from painted import face_embedder
-from samples import ape, deliver, face_picture, media_id, report
 from sqlalchemy import select
+from support.painted import face_embedder
+from support.samples import ape, deliver, face_picture, media_id, report
 
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries

@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import Population
+from support.samples import Population
 
 from panthoot_cloud.matching.discovery import discover
 

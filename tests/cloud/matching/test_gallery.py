@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from samples import Population
+from support.samples import Population
 
 from panthoot_cloud.matching.calibration import Thresholds, moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.gallery import MATCHERS, MIN_PIXELS, Gallery, Query
-from panthoot_core.vectors import pack
+from panthoot_core.vision.vectors import pack
 
 EMBEDDER = SimpleNamespace(different_below=0.2, same_above=0.9, known_above=None)
 WITH_PRIOR = SimpleNamespace(known_above=0.9, new_below=0.1)

@@ -1,17 +1,17 @@
 from functools import cache
 
 import pytest
-from browsing import parts, signed_in
-from painted import painted_models
-from samples import Population, animal, ape, deliver, jpeg, other, report, sure, taxon, unsure
 from sqlalchemy import select
+from support.browsing import parts, signed_in
+from support.painted import painted_models
+from support.samples import Population, animal, ape, deliver, jpeg, other, report, sure, taxon, unsure
 
-from panthoot_cloud.changes import undo
+from panthoot_cloud.decisions.changes import undo
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.species import refiner as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting
-from panthoot_core.messages import PictureMessage
+from panthoot_core.protocol.messages import PictureMessage
 
 LOOKS = Population(3, nuisance=0.2)
 

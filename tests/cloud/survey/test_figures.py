@@ -5,14 +5,14 @@ import re
 from datetime import timedelta
 
 import pytest
-from browsing import parts, signed_in
-from samples import animal, deliver, other, report, sure
-from servers import eventually
+from support.browsing import parts, signed_in
+from support.samples import animal, deliver, other, report, sure
+from support.servers import eventually
 
-from panthoot_cloud import pacing
+from panthoot_cloud import background
 from panthoot_cloud.exports import export
 from panthoot_cloud.exports.options import Options
-from panthoot_cloud.stations import station_views
+from panthoot_cloud.stations.overview import station_views
 from panthoot_cloud.store.tables import Station, now
 
 MARCH = {"camera": "ridge", "place": "Fig tree", "start": "2026-03-01", "end": "2026-03-10"}
@@ -106,13 +106,13 @@ def test_a_camera_that_died_is_silent_though_its_card_has_just_come(store, admin
 
 
 def test_the_survey_is_current_or_says_that_it_is_not(admin, monkeypatch):
-    monkeypatch.setattr(pacing, "PROMPT_SECONDS", 0)
-    monkeypatch.setattr(pacing, "BUSY_SHARE", 1e-9)
-    monkeypatch.setattr(pacing, "PATIENT_SECONDS", 100)
+    monkeypatch.setattr(background, "PROMPT_SECONDS", 0)
+    monkeypatch.setattr(background, "BUSY_SHARE", 1e-9)
+    monkeypatch.setattr(background, "PATIENT_SECONDS", 100)
     survey(admin)
     deploy(admin)
     assert (survey(admin)["days"], "as of just now" in admin.get("/survey").text) == (10, True)
-    monkeypatch.setattr(pacing, "PATIENT_SECONDS", 0)
+    monkeypatch.setattr(background, "PATIENT_SECONDS", 0)
     deploy(admin, start="2026-04-01", end="2026-04-10")
     assert "still being counted" in admin.get("/survey").text
     eventually(lambda: survey(admin)["is_current"])

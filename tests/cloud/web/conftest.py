@@ -1,5 +1,5 @@
 import pytest
-from browsing import parts, signed_in
+from support.browsing import parts, signed_in
 
 
 @pytest.fixture

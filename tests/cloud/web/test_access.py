@@ -7,12 +7,12 @@ import zipfile
 
 import av
 import pytest
-from browsing import PASSWORD, match_faces, routes, signed_in, visitor
-from painted import paint, write_clip
 from PIL import Image
-from samples import ape, deliver, face_picture, other, report
+from support.browsing import PASSWORD, match_faces, routes, signed_in, visitor
+from support.painted import paint, write_clip
+from support.samples import ape, deliver, face_picture, other, report
 
-from panthoot_cloud.accounts import MAX_FAILURES, ROLES
+from panthoot_cloud.accounts.users import MAX_FAILURES, ROLES
 
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
 ADMINS = """POST /sightings/1/clear,

@@ -1,6 +1,6 @@
 import pytest
-from browsing import match_faces
-from samples import ape, deliver, face_picture, jpeg, other, report
+from support.browsing import match_faces
+from support.samples import ape, deliver, face_picture, jpeg, other, report
 
 
 def test_every_catalogue_action_works_through_the_api(hq, admin):

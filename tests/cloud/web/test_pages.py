@@ -1,10 +1,10 @@
 """The review pages in Chromium."""
 
 import pytest
-import servers
-from browsing import match_faces, parts, served, signed_in
 from playwright.sync_api import expect
-from samples import animal, ape, column, deliver, face_picture, media_id, other, report, sure, taxon, unsure
+from support import servers
+from support.browsing import match_faces, parts, served, signed_in
+from support.samples import animal, ape, column, deliver, face_picture, media_id, other, report, sure, taxon, unsure
 
 from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.store.tables import Action, Face, Individual

@@ -9,23 +9,23 @@ from contextlib import closing
 import av
 import numpy as np
 import pytest
-from browsing import match_faces, parts, routes, signed_in
-from painted import write_clip
 from PIL import Image
-from samples import BOX, ape, column, deliver, other, report
+from support.browsing import match_faces, parts, routes, signed_in
+from support.painted import write_clip
+from support.samples import BOX, ape, column, deliver, other, report
 
 from panthoot_agent.analysis.crops import Crop
-from panthoot_agent.originals import original_picture
-from panthoot_cloud.originals import open_requests, store_original
+from panthoot_agent.intake.originals import original_picture
+from panthoot_cloud.privacy.originals import open_requests, store_original
 from panthoot_cloud.store import DATABASE_FILE, Store
 from panthoot_cloud.store.tables import Embedding, Occurrence
-from panthoot_core.boxes import Box
-from panthoot_core.findings import Observation
-from panthoot_core.messages import PictureMessage
-from panthoot_core.pictures import blur, cut, from_jpeg, to_jpeg
+from panthoot_core.protocol.findings import Observation
+from panthoot_core.protocol.messages import PictureMessage
 from panthoot_core.settings import Settings
 from panthoot_core.species.crops import body_region
 from panthoot_core.species.taxonomy import HUMAN, Guess
+from panthoot_core.vision.boxes import Box
+from panthoot_core.vision.pictures import blur, cut, from_jpeg, to_jpeg
 
 SIZE = 400, 300
 PERSON, ANIMAL, PRINT = range(3)

@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from browsing import parts, signed_in
-from samples import ape, deliver, other, report
 from sqlalchemy import select
+from support.browsing import parts, signed_in
+from support.samples import ape, deliver, other, report
 
 from panthoot_cloud.store.tables import Face, Individual, Sighting
 

@@ -1,8 +1,8 @@
 import gc
 
 import pytest
-from pretend_gpu import Machine
-from tiny import tiny_bundle
+from support.pretend_gpu import Machine
+from support.tiny import tiny_bundle
 
 from panthoot_core.engines import backend
 from panthoot_core.engines.gpu import Gpu

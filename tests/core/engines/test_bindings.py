@@ -8,8 +8,8 @@ from enum import EnumMeta
 from pathlib import Path
 
 import pytest
-from pretend_gpu import Machine
-from servers import real_tensorrt, require
+from support.pretend_gpu import Machine
+from support.servers import real_tensorrt, require
 
 FETCHED = Path(sys.prefix) / "bindings"
 

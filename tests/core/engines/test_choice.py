@@ -1,7 +1,7 @@
 """Which precision a CPU computes in. The timings are made up, so that no test depends on a clock."""
 
 import pytest
-from tiny import tiny_bundle
+from support.tiny import tiny_bundle
 
 from panthoot_core.engines import backend
 from panthoot_core.engines.backend import Backend

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from tiny import SIZE, Embedder
+from support.tiny import SIZE, Embedder
 
 from panthoot_core.engines.backend import Backend
 from panthoot_core.engines.tensorrt_build import MAX_BATCH

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
-from servers import real_tensorrt
-from tiny import tiny_bundle
+from support.servers import real_tensorrt
+from support.tiny import tiny_bundle
 from typer.testing import CliRunner
 
 from panthoot.main import app
-from panthoot_core.bundle import Bundle
+from panthoot_core.bundles.manifest import Bundle
 from panthoot_core.errors import PanthootError
-from panthoot_core.selection import Selection
+from panthoot_core.inference.selection import Selection
 from panthoot_core.settings import Settings
 
 
@@ -31,7 +31,7 @@ def builds(pretend, stick, tmp_path_factory):
     def install(**description):
         machine, folder = pretend(**description), tmp_path_factory.mktemp("station")
         selection = Selection(Settings(data=folder / "data", engines=folder / "cache"))
-        selection.shelf.install(stick, selection.test)
+        selection.installed_bundles.install(stick, selection.test)
         assert selection.current().compile().startswith("TensorRT")
         return machine.calls["build_serialized_network"]
 

@@ -3,15 +3,15 @@ import gc
 import numpy as np
 import pytest
 from PIL import Image
-from servers import eventually
-from tiny import SIZE, tiny_bundle
+from support.servers import eventually
+from support.tiny import SIZE, tiny_bundle
 
 from panthoot_core.engines import EngineError
 from panthoot_core.engines.backend import Backend
 from panthoot_core.engines.cache import EngineCache
 from panthoot_core.engines.parity import reference_input
 from panthoot_core.engines.tensorrt_build import MAX_BATCH
-from panthoot_core.models import Models
+from panthoot_core.inference.models import Models
 
 THREE_BATCHES = np.repeat(reference_input(SIZE), 3 * MAX_BATCH, axis=0)
 

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import av
 import pytest
-from painted import paint, write_clip
 from PIL import ExifTags, Image
+from support.painted import paint, write_clip
 
 from panthoot_core.media import open_media
 from panthoot_core.media.capture_time import of_clip

@@ -8,7 +8,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from painted import paint, write_clip
+from support.painted import paint, write_clip
 
 from panthoot_core.media import UnreadableError, open_media
 

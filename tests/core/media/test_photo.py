@@ -5,13 +5,13 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from painted import paint
 from PIL import ExifTags, Image, ImageOps
+from support.painted import paint
 
-from panthoot_core.boxes import Box
 from panthoot_core.media import UnreadableError, read_picture
 from panthoot_core.media.files import find_media
 from panthoot_core.media.photo import open_photo
+from panthoot_core.vision.boxes import Box
 
 PICTURE = paint(("ape", (0, 0, 0.4, 0.5)), ("deer", (0.7, 0.6, 0.2, 0.3)))
 

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from samples import taxon
+from support.samples import taxon
 
-from panthoot_cloud.species.speciesnet import Entry
+from panthoot_cloud.reclassification.speciesnet import Entry
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import BLANK, HUMAN, VEHICLE, Guess, taxon_of

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from samples import taxon
+from support.samples import taxon
 
 from panthoot_core.engines.cache import NO_CACHE
 from panthoot_core.errors import PanthootError
+from panthoot_core.inference.name_vectors import encode_names, name_vectors
 from panthoot_core.species.ensemble import first_label
-from panthoot_core.species.names import encode_names, name_vectors
 from panthoot_core.species.site_list import SHIPPED, SiteList, shipped_taxa
 from panthoot_core.species.taxonomy import Taxon, ape_species
 from panthoot_core.species.zero_shot import ZeroShot
@@ -61,7 +61,7 @@ def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
 def test_a_sites_own_names_are_encoded_as_open_clip_does(bundle):
     import torch
 
-    from panthoot_export.siglip import siglip_source
+    from panthoot_export.importers.siglip import siglip_source
 
     entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]
     texts = [prompt.format(name) for name in names for prompt in entry.prompts]

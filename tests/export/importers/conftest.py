@@ -1,10 +1,10 @@
 import pytest
-from servers import builds_with_tensorrt
-from tiny import tiny_bundle
+from support.servers import builds_with_tensorrt
+from support.tiny import tiny_bundle
 
 from panthoot_core.engines.backend import Backend
+from panthoot_core.inference.models import Models
 from panthoot_core.media import read_picture
-from panthoot_core.models import Models
 from panthoot_export.assemble import export_bundle
 from panthoot_export.importers import read_source
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageOps
-from stand_ins import chimpufe_detector, ultralytics_file
+from support.stand_ins import chimpufe_detector, ultralytics_file
 from ultralytics import RTDETR, YOLO
 from yolox.utils import postprocess
 
-from panthoot_core.boxes import Box, iou
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Box, iou
 from panthoot_export.importers import read_source
 
 

@@ -6,17 +6,17 @@ import open_clip
 import pytest
 import timm
 import torch
-from exact import evaluator
 from safetensors.torch import load_file, save_file
-from stand_ins import chimpufe_embedder
+from support.exact import evaluator
+from support.stand_ins import chimpufe_embedder
 from torchvision import transforms
 
+from panthoot_core.bundles.starter import PACKAGED
 from panthoot_core.errors import PanthootError
-from panthoot_core.species.names import name_vectors
-from panthoot_core.starter import PACKAGED
+from panthoot_core.inference.name_vectors import name_vectors
 from panthoot_export.assemble import PROMPTS
-from panthoot_export.backbones import IMAGENET
 from panthoot_export.importers import read_source
+from panthoot_export.networks.backbones import IMAGENET
 
 AS_IMAGENET = transforms.Compose([transforms.ToTensor(), transforms.Normalize(*IMAGENET)])
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from stand_ins import speciesnet_archive
+from support.stand_ins import speciesnet_archive
 
 from panthoot_core.errors import PanthootError
 from panthoot_export.importers import read_source

@@ -14,12 +14,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from panthoot_core.boxes import Size
 from panthoot_core.engines.openvino import OpenVinoEngine
-from panthoot_core.pictures import Pixels
-from panthoot_core.progress import progress
-from panthoot_export.backbones import PATCH, PatchFeatures
-from panthoot_export.graphs import trace
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Size
+from panthoot_core.vision.pictures import Pixels
+from panthoot_export.graphs.tracing import trace
+from panthoot_export.networks.backbones import PATCH, PatchFeatures
 from panthoot_training.detection.loss import IGNORED, Truth
 from panthoot_training.detection.photos import IGNORE, LabelledPhoto
 from panthoot_training.detection.recipes import Recipe

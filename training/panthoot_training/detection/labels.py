@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from panthoot_core.boxes import Detection
 from panthoot_core.errors import PanthootError
 from panthoot_core.tables import table_rows
+from panthoot_core.vision.boxes import Detection
 from panthoot_training.detection.layouts import read_coco, read_yolo
 from panthoot_training.detection.photos import FACE, IGNORE, KINDS, LabelledPhoto, box_numbers, checked_box
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.media import read_picture
 from panthoot_core.media.files import PHOTO_SUFFIXES, find_media
+from panthoot_core.vision.boxes import Box, Detection
 from panthoot_training.detection.photos import FACE, IGNORE, KINDS, LabelledPhoto, box_numbers, checked_box
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import UnreadableError
 from panthoot_core.media.photo import open_photo
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Box, Detection
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from panthoot_core.boxes import Size
+from panthoot_core.vision.boxes import Size
 from panthoot_training.detection.photos import FACE, KINDS
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import Picture, outline
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import Picture, outline
 from panthoot_training.detection.photos import LabelledPhoto
 
 TILE = (266, 178)

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from transformers import DetrForObjectDetection
 
-from panthoot_core.boxes import Detection
-from panthoot_core.bundle import FaceDetectorEntry
+from panthoot_core.bundles.manifest import FaceDetectorEntry
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import find_faces
+from panthoot_core.inference.faces import find_faces
+from panthoot_core.inference.models import Detector
 from panthoot_core.media import read_picture
-from panthoot_core.models import Detector
-from panthoot_core.pictures import Picture
-from panthoot_core.progress import progress
-from panthoot_core.suppression import suppress
-from panthoot_export.backbones import IMAGENET, Normalise
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Detection
+from panthoot_core.vision.pictures import Picture
+from panthoot_core.vision.suppression import suppress
+from panthoot_export.networks.backbones import IMAGENET, Normalise
 from panthoot_training.detection.photos import IGNORE, KINDS, LabelledPhoto
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from panthoot_core.progress import progress
-from panthoot_export.checkpoints import save_checkpoint
-from panthoot_export.head import Head, HeadSettings, patch_centres
+from panthoot_core.runtime.progress import progress
+from panthoot_export.networks.checkpoints import save_checkpoint
+from panthoot_export.networks.head import Head, HeadSettings, patch_centres
 from panthoot_training.detection.features import Example, make_examples
 from panthoot_training.detection.loss import Truth, detection_loss
 from panthoot_training.detection.photos import LabelledPhoto, usable

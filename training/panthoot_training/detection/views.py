@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from panthoot_core.boxes import WHOLE_FRAME, Box, Detection, Size, containment, iou
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import Picture, cut
+from panthoot_core.vision.boxes import WHOLE_FRAME, Box, Detection, Size, containment, iou
+from panthoot_core.vision.pictures import Picture, cut
 from panthoot_training.detection.photos import IGNORE, LabelledPhoto
 from panthoot_training.detection.recipes import Recipe
 from panthoot_training.lighting import degrade

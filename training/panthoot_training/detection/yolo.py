@@ -11,11 +11,11 @@ from ultralytics import YOLO, utils
 from ultralytics.data import utils as data_utils
 
 import panthoot_export.importers.ultralytics  # noqa: F401  (undoes what importing it does to Pillow)
-from panthoot_core.boxes import WHOLE_FRAME
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import PADDING, cut
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import WHOLE_FRAME
+from panthoot_core.vision.pictures import PADDING, cut
 from panthoot_training.detection.photos import IGNORE, LabelledPhoto
 
 VALIDATION_SHARE = 0.1

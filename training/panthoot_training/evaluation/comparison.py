@@ -10,12 +10,12 @@ from sqlalchemy import select
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face
-from panthoot_core.bundle import EmbedderEntry
+from panthoot_core.bundles.manifest import EmbedderEntry
 from panthoot_core.errors import PanthootError
-from panthoot_core.models import Embedder
-from panthoot_core.pictures import from_jpeg
-from panthoot_core.progress import progress
-from panthoot_core.vectors import pack
+from panthoot_core.inference.models import Embedder
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import from_jpeg
+from panthoot_core.vision.vectors import pack
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order
 

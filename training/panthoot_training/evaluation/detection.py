@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from panthoot_core.boxes import Box, Detection, containment, iou
-from panthoot_core.faces import find_faces
+from panthoot_core.inference.faces import find_faces
+from panthoot_core.inference.models import Models
 from panthoot_core.media import read_picture
-from panthoot_core.models import Models
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Box, Detection, containment, iou
 from panthoot_training.detection.photos import FACE, IGNORE, KINDS, LabelledPhoto
 
 MATCH_IOU = 0.5

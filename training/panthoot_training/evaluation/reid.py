@@ -9,9 +9,9 @@ from panthoot_cloud.matching.calibration import Scorer
 from panthoot_cloud.matching.enrolled import Enrolled, Integers
 from panthoot_cloud.matching.gallery import MATCHERS, MIN_PIXELS, Gallery, Query
 from panthoot_cloud.matching.knn import NearestNeighbours
-from panthoot_core.boxes import Floats
-from panthoot_core.bundle import FaceEmbedderEntry
-from panthoot_core.progress import progress
+from panthoot_core.bundles.manifest import FaceEmbedderEntry
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import Floats
 from panthoot_training.evaluation.splits import GALLERIES, Split, split_at_random, split_by_order, with_strangers
 
 NEIGHBOUR_COUNTS = (1, 3, 5, 7, 10, 20, 50)

@@ -8,14 +8,14 @@ import numpy as np
 
 from panthoot_agent.analysis import analyse
 from panthoot_cloud.individuals.folder import named_photos
-from panthoot_cloud.species.detections import Detections, Labelled
-from panthoot_cloud.species.methods import Method, reclassify
+from panthoot_cloud.reclassification.detections import Detections, Labelled
+from panthoot_cloud.reclassification.methods import Method, reclassify
 from panthoot_core.errors import PanthootError
-from panthoot_core.models import Models
-from panthoot_core.progress import progress
+from panthoot_core.inference.models import Models
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import ANIMAL, BLANK, HUMAN, MAMMAL, VEHICLE, Taxon, holds
-from panthoot_core.vectors import unpack
+from panthoot_core.vision.vectors import unpack
 
 OTHER_GROUP = "other group"
 TOTAL = "total"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from panthoot_cloud.matching.enrolled import Enrolled, Integers
-from panthoot_core.boxes import Floats
 from panthoot_core.errors import PanthootError
+from panthoot_core.vision.boxes import Floats
 
 NEGATIVE_SETS = 10
 

@@ -14,10 +14,10 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import fit
-from panthoot_core.progress import progress
-from panthoot_core.vectors import pack
-from panthoot_export.adapter import AdapterSettings
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import fit
+from panthoot_core.vision.vectors import pack
+from panthoot_export.networks.adapter import AdapterSettings
 from panthoot_export.source import CROP_STRETCH, Source
 from panthoot_training.evaluation.discovery import evaluate_discovery
 from panthoot_training.evaluation.splits import split_by_order, with_strangers

@@ -8,9 +8,9 @@ from PIL import ImageOps
 from torch import Tensor
 from torch.nn import functional
 
-from panthoot_core.pictures import Picture
-from panthoot_core.progress import progress
-from panthoot_export.adapter import PARTS, PRIOR_PATCHES, FaceEmbedder
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import Picture
+from panthoot_export.networks.adapter import PARTS, PRIOR_PATCHES, FaceEmbedder
 from panthoot_training.device import mixed_precision
 from panthoot_training.identity.views import as_batch, varied
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from panthoot_core.bundles.starter import PACKAGED
 from panthoot_core.errors import PanthootError
-from panthoot_core.pictures import Picture
-from panthoot_core.progress import progress
-from panthoot_core.starter import PACKAGED
-from panthoot_export.adapter import KEPT_PARTS, AdapterSettings, FaceEmbedder, load_adapter
-from panthoot_export.checkpoints import save_checkpoint
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.pictures import Picture
+from panthoot_export.networks.adapter import KEPT_PARTS, AdapterSettings, FaceEmbedder, load_adapter
+from panthoot_export.networks.checkpoints import save_checkpoint
 from panthoot_export.source import UNMEASURED_COSINES
 from panthoot_training.device import DEVICE
 from panthoot_training.identity.parts import MIRRORED_VIEWS, describe

@@ -13,15 +13,15 @@ from torch.nn import functional
 
 from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_core.boxes import WHOLE_FRAME
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import CROP_PIXELS
+from panthoot_core.inference.faces import CROP_PIXELS
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import Picture, cut
-from panthoot_core.progress import progress
-from panthoot_core.vectors import pack
-from panthoot_export.adapter import KEPT_PARTS, PART_CHANNELS, Adapter, AdapterSettings, FaceEmbedder
-from panthoot_export.checkpoints import save_checkpoint
+from panthoot_core.runtime.progress import progress
+from panthoot_core.vision.boxes import WHOLE_FRAME
+from panthoot_core.vision.pictures import Picture, cut
+from panthoot_core.vision.vectors import pack
+from panthoot_export.networks.adapter import KEPT_PARTS, PART_CHANNELS, Adapter, AdapterSettings, FaceEmbedder
+from panthoot_export.networks.checkpoints import save_checkpoint
 from panthoot_training.device import DEVICE
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from PIL import Image, ImageOps, ImageStat
 from torch import Tensor
 
-from panthoot_core.pictures import Picture
-from panthoot_export.adapter import SIZE
+from panthoot_core.vision.pictures import Picture
+from panthoot_export.networks.adapter import SIZE
 from panthoot_training.device import DEVICE
 from panthoot_training.lighting import degrade
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from panthoot_agent.reports import camera_of
-from panthoot_agent.scanner import Signature
-from panthoot_agent.spread import each_file
+from panthoot_agent.inbox.scanner import Signature
+from panthoot_agent.intake.reports import camera_of
+from panthoot_agent.parallel import each_file
 from panthoot_core.durable import write_whole
+from panthoot_core.inference.models import Models
 from panthoot_core.media.files import expand, printable
-from panthoot_core.models import Models
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
 from panthoot_core.settings import Settings
 from panthoot_training.mining.harvest import Harvest, harvest
 

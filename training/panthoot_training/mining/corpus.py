@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from panthoot_core.media.files import CLIP_SUFFIXES
-from panthoot_core.pictures import from_jpeg
 from panthoot_core.tables import as_text
+from panthoot_core.vision.pictures import from_jpeg
 from panthoot_training.mining.harvest import FoundFace, Harvest
 
 log = logging.getLogger(__name__)

@@ -11,13 +11,13 @@ import msgpack
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from panthoot_agent.analysis import Pace, analyse
+from panthoot_agent.analysis import SamplingRate, analyse
 from panthoot_agent.analysis.scene import Scene
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Media, Sighting
-from panthoot_core.faces import head_region
-from panthoot_core.models import Models
+from panthoot_core.inference.faces import head_region
+from panthoot_core.inference.models import Models
 from panthoot_core.species.taxonomy import Taxon, ape_species
 
 
@@ -53,7 +53,7 @@ class Harvest(BaseModel, frozen=True):
 
 
 def harvest(path: Path, models: Models, seconds: float) -> Harvest:
-    analysis = analyse(path, models, Pace(seconds, steady=True), new_scene=partial(Scene, keep_every_face=True))
+    analysis = analyse(path, models, SamplingRate(seconds, steady=True), new_scene=partial(Scene, keep_every_face=True))
     findings = analysis.findings
     if findings.status == "unreadable":
         return Harvest(error=findings.error)

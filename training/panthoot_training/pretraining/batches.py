@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from panthoot_core.errors import PanthootError
-from panthoot_core.pictures import Picture
+from panthoot_core.vision.pictures import Picture
 from panthoot_training.pretraining.faces import FaceSet
 from panthoot_training.pretraining.recipes import GROUP, Recipe
 from panthoot_training.pretraining.views import global_crops, group_masks, local_crops

@@ -15,15 +15,15 @@ import numpy as np
 from PIL import Image
 
 from panthoot_cloud.individuals.folder import natural_order
-from panthoot_core.boxes import WHOLE_FRAME
+from panthoot_core.bundles.provenance import PictureSet
 from panthoot_core.errors import PanthootError
-from panthoot_core.faces import CROP_PIXELS
+from panthoot_core.inference.faces import CROP_PIXELS
 from panthoot_core.media import read_picture
 from panthoot_core.media.files import PHOTO_SUFFIXES, find_media
-from panthoot_core.pictures import Picture, cut
-from panthoot_core.progress import progress
-from panthoot_core.provenance import PictureSet
+from panthoot_core.runtime.progress import progress
 from panthoot_core.tables import table_rows
+from panthoot_core.vision.boxes import WHOLE_FRAME
+from panthoot_core.vision.pictures import Picture, cut
 from panthoot_training.mining.corpus import COLUMNS, TABLE
 
 MIN_FACES = 16

@@ -15,10 +15,10 @@ from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
-from panthoot_core.pictures import Picture, fit
-from panthoot_core.vectors import pack
+from panthoot_core.vision.pictures import Picture, fit
+from panthoot_core.vision.vectors import pack
+from panthoot_export.networks.vit import SIZE, Vit
 from panthoot_export.source import CROP_STRETCH
-from panthoot_export.vit import SIZE, Vit
 from panthoot_training.device import DEVICE, mixed_precision
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order

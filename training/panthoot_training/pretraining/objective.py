@@ -10,7 +10,7 @@ from timm.models import checkpoint_seq
 from torch import Tensor, distributed, nn
 from torch.nn import functional
 
-from panthoot_export.vit import Vit
+from panthoot_export.networks.vit import Vit
 from panthoot_training.device import mixed_precision
 from panthoot_training.pretraining.batches import Batch
 from panthoot_training.pretraining.recipes import Recipe

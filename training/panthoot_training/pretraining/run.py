@@ -16,13 +16,13 @@ from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
-from panthoot_core.bundle import describe_file
+from panthoot_core.bundles.manifest import describe_file
 from panthoot_core.durable import move_into_place
 from panthoot_core.errors import PanthootError
-from panthoot_core.progress import progress
-from panthoot_export.checkpoints import History, history_in
+from panthoot_core.runtime.progress import progress
+from panthoot_export.networks.checkpoints import History, history_in
+from panthoot_export.networks.vit import Vit, load_vit, save_vit
 from panthoot_export.source import UNSTATED, load_strictly
-from panthoot_export.vit import Vit, load_vit, save_vit
 from panthoot_training.device import DEVICE, keep_freed_memory
 from panthoot_training.pretraining.batches import Batch, Batches, Weighted
 from panthoot_training.pretraining.faces import FaceSet

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageFilter, ImageOps
 
-from panthoot_core.pictures import Picture, Pixels
+from panthoot_core.vision.pictures import Picture, Pixels
 from panthoot_training.pretraining.recipes import GROUP
 
 GLOBAL_AREA = (0.32, 1.0)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from panthoot_core.bundle import MANIFEST, Bundle
-from panthoot_core.starter import packaged_folder
+from panthoot_core.bundles.manifest import MANIFEST, Bundle
+from panthoot_core.bundles.starter import packaged_folder
 from panthoot_export.assemble import export_bundle
-from panthoot_export.clip import clip_source
 from panthoot_export.importers import read_source
-from panthoot_export.siglip import siglip_source
+from panthoot_export.importers.clip import clip_source
+from panthoot_export.importers.siglip import siglip_source
 from panthoot_training.detection.recipes import BODIES, FACES
 from panthoot_training.detection.train import train_detector
 from panthoot_training.identity.train import train_adapter

@@ -12,12 +12,12 @@ from numpy.random import Generator
 from PIL import ImageEnhance
 from torch.nn import functional
 
-from panthoot_core.boxes import Box
+from panthoot_core.inference.models import Models
 from panthoot_core.media import read_picture
-from panthoot_core.models import Models
-from panthoot_core.pictures import Picture, cut
-from panthoot_core.progress import progress
+from panthoot_core.runtime.progress import progress
 from panthoot_core.species.crops import body_crop
+from panthoot_core.vision.boxes import Box
+from panthoot_core.vision.pictures import Picture, cut
 from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.lighting import degrade
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from panthoot_core.boxes import Box, Detection
 from panthoot_core.media import read_picture
+from panthoot_core.vision.boxes import Box, Detection
 from panthoot_training.detection.labels import read_labels
 from panthoot_training.detection.photos import FACE, LabelledPhoto
 

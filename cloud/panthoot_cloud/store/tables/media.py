@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import Table, now
 from panthoot_cloud.store.tables.survey import Camera
-from panthoot_core.messages import Version
+from panthoot_core.protocol.messages import Version
 
 if TYPE_CHECKING:
     from panthoot_cloud.store.tables.sightings import Sighting

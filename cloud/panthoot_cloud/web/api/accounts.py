@@ -11,7 +11,7 @@ from panthoot_cloud.store.tables import Role, Token, User
 from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq
 from panthoot_cloud.web.sign_in import with_session
 from panthoot_cloud.web.views import Done
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["accounts"])
 

@@ -12,7 +12,7 @@ from panthoot_cloud.store.tables import Alert, Sighting, Watch
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import NEWEST, Admin, Filled, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import Done, Viewer
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 from panthoot_core.settings import HQ_ACCOUNT
 
 router = APIRouter(tags=["alerts"])

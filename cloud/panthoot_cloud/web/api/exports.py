@@ -10,7 +10,7 @@ from fastapi import APIRouter, Body
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse
 
-from panthoot_cloud.changes import changing
+from panthoot_cloud.decisions.changes import changing
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.exports import FORMATS, FormatName, export
 from panthoot_cloud.exports.options import Options

@@ -16,15 +16,15 @@ from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.individuals.portraits import NoPortraitError, Portrait, read_portrait, require_ape
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
 from panthoot_cloud.matching import gallery
-from panthoot_cloud.privacy import picture_of_face
+from panthoot_cloud.privacy.masking import picture_of_face
 from panthoot_cloud.species.relabelling import NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, Face, Match
 from panthoot_cloud.web.api.sightings import picture
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, CandidateView, FaceView, Viewer
-from panthoot_core.fields import Words
-from panthoot_core.models import Models
+from panthoot_core.inference.models import Models
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["faces"])
 

@@ -12,7 +12,7 @@ from panthoot_cloud.survey.figures import Life, life_of
 from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue
 from panthoot_cloud.web.context import Filled, Id, Reading, ThisHq
 from panthoot_cloud.web.views import ActionView, IndividualSummary, IndividualView, Viewer
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(prefix="/individuals", tags=["individuals"])
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 from sqlalchemy import select
 
-from panthoot_cloud import changes
+from panthoot_cloud.decisions import changes
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, LogEntry, Viewer

@@ -9,7 +9,7 @@ from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Admin, Id, Reading, ThisHq
 from panthoot_cloud.web.views import ActionView
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["sightings"])
 

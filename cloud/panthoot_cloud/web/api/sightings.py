@@ -8,20 +8,20 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import select, tuple_
 
-from panthoot_cloud.changes import changing
+from panthoot_cloud.decisions.changes import changing
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.exports.options import Day
 from panthoot_cloud.individuals.appearances import shows_individual
-from panthoot_cloud.originals import request_original
-from panthoot_cloud.privacy import Shown, may_show_a_person, picture_of_sighting, shows_people
+from panthoot_cloud.privacy.masking import Shown, may_show_a_person, picture_of_sighting, shows_people
+from panthoot_cloud.privacy.originals import request_original
 from panthoot_cloud.species.groups import labels_under
 from panthoot_cloud.store.tables import Action, Camera, Media, Original, Sighting, now
-from panthoot_cloud.survey.deployments import span_of
+from panthoot_cloud.survey.cameras.deployments import span_of
 from panthoot_cloud.survey.records import labels_in_use
 from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, ThisHq, require
 from panthoot_cloud.web.player import OUT_OF_REACH, original_of, playable
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["sightings"])
 

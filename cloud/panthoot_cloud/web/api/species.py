@@ -11,14 +11,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.errors import NotFoundError
+from panthoot_cloud.reclassification.review import similarity_order, suggestions
 from panthoot_cloud.species.refiner import Fit
-from panthoot_cloud.species.review import similarity_order, suggestions
 from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_cloud.survey.records import UNJUDGED, labels_in_use
 from panthoot_cloud.web.api.faces import TheCatalogue
 from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 from panthoot_core.species.taxonomy import ANIMAL, BLANK, PERSON, VEHICLE, Lineage, Taxon, as_label, lineage_of
 
 router = APIRouter(prefix="/species", tags=["species"])

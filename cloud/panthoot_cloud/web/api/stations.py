@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from panthoot_cloud import status
-from panthoot_cloud.stations import StationView, station_views
+from panthoot_cloud.stations.overview import StationView, station_views
 from panthoot_cloud.store.tables import Media, Refusal
 from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, ThisHq
 from panthoot_cloud.web.views import MediaView, Viewer

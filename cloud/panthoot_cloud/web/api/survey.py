@@ -10,11 +10,12 @@ from sqlalchemy import func, select
 
 from panthoot_cloud.exports.options import Day
 from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot, now
-from panthoot_cloud.survey import figures, sheets
-from panthoot_cloud.survey.dates import DateOrder
-from panthoot_cloud.survey.deployments import span_of
-from panthoot_cloud.survey.fieldwork import Fieldwork, Outcome
-from panthoot_cloud.survey.positions import position_of
+from panthoot_cloud.survey import figures
+from panthoot_cloud.survey.cameras.deployments import span_of
+from panthoot_cloud.survey.cameras.positions import position_of
+from panthoot_cloud.survey.sheets import columns
+from panthoot_cloud.survey.sheets.dates import DateOrder
+from panthoot_cloud.survey.sheets.editor import EditResult, SurveyEditor
 from panthoot_cloud.web.context import (
     NEWEST,
     Admin,
@@ -28,7 +29,7 @@ from panthoot_cloud.web.context import (
     ThisHq,
 )
 from panthoot_cloud.web.views import ActionView, Done
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["survey"])
 
@@ -118,7 +119,7 @@ def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
 
 @router.post("/deployments")
 def add_deployment(hq: ThisHq, admin: Admin, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
-    return _view(Fieldwork(hq.store, admin.name, dry_run=dry_run).deploy(_row(cells, sheets.DEPLOYMENT_COLUMNS)))
+    return _view(SurveyEditor(hq.store, admin.name, dry_run=dry_run).deploy(_row(cells, columns.DEPLOYMENT_COLUMNS)))
 
 
 @router.post("/deployments/import")
@@ -131,7 +132,7 @@ def import_deployments(
     station: Whose = None,
     dry_run: DryRun = False,
 ) -> ActionView | Plan:
-    sheet, work = sheets.deployment_rows(*_uploaded(table)), Fieldwork(hq.store, admin.name, dry_run=dry_run)
+    sheet, work = columns.deployment_rows(*_uploaded(table)), SurveyEditor(hq.store, admin.name, dry_run=dry_run)
     return _view(work.deploy(sheet, dates, utm_zone=utm_zone, station=station))
 
 
@@ -140,13 +141,13 @@ def replace_deployment(
     hq: ThisHq, admin: Admin, deployment: Id, cells: Fields, dry_run: DryRun = False
 ) -> ActionView | Plan:
     """The one that takes its place has a new id."""
-    work = Fieldwork(hq.store, admin.name, dry_run=dry_run)
-    return _view(work.deploy(_row(cells, sheets.DEPLOYMENT_COLUMNS), replacing=deployment))
+    work = SurveyEditor(hq.store, admin.name, dry_run=dry_run)
+    return _view(work.deploy(_row(cells, columns.DEPLOYMENT_COLUMNS), replacing=deployment))
 
 
 @router.delete("/deployments/{deployment}", response_model=ActionView)
 def remove_deployment(hq: ThisHq, admin: Admin, deployment: Id) -> Action:
-    return Fieldwork(hq.store, admin.name).remove_deployment(deployment)
+    return SurveyEditor(hq.store, admin.name).remove_deployment(deployment)
 
 
 @router.get("/corrections")
@@ -157,20 +158,22 @@ def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) 
 
 @router.post("/corrections")
 def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
-    return _view(Fieldwork(hq.store, reviewer.name, dry_run=dry_run).correct(_row(cells, sheets.CORRECTION_COLUMNS)))
+    return _view(
+        SurveyEditor(hq.store, reviewer.name, dry_run=dry_run).correct(_row(cells, columns.CORRECTION_COLUMNS))
+    )
 
 
 @router.post("/corrections/import")
 def import_corrections(
     hq: ThisHq, reviewer: Reviewer, table: UploadFile, dates: Order = None, dry_run: DryRun = False
 ) -> ActionView | Plan:
-    sheet = sheets.correction_rows(*_uploaded(table))
-    return _view(Fieldwork(hq.store, reviewer.name, dry_run=dry_run).correct(sheet, dates))
+    sheet = columns.correction_rows(*_uploaded(table))
+    return _view(SurveyEditor(hq.store, reviewer.name, dry_run=dry_run).correct(sheet, dates))
 
 
 @router.delete("/corrections/{correction}", response_model=ActionView)
 def remove_correction(hq: ThisHq, reviewer: Reviewer, correction: Id) -> Action:
-    return Fieldwork(hq.store, reviewer.name).remove_correction(correction)
+    return SurveyEditor(hq.store, reviewer.name).remove_correction(correction)
 
 
 @router.get("/spots")
@@ -193,23 +196,23 @@ def list_spots(session: Reading) -> list[SpotView]:
 
 @router.put("/spots/{spot}", response_model=ActionView)
 def hold_spot(hq: ThisHq, reviewer: Reviewer, spot: Id, held: Annotated[bool, Body(embed=True)]) -> Action:
-    return Fieldwork(hq.store, reviewer.name).hold(spot, held=held)
+    return SurveyEditor(hq.store, reviewer.name).hold(spot, held=held)
 
 
-def _view(outcome: Outcome) -> ActionView | Plan:
+def _view(outcome: EditResult) -> ActionView | Plan:
     summary, notes, action = outcome
     return ActionView.model_validate(action) if action else Plan(summary=summary, notes=notes)
 
 
-def _row(cells: Fields, columns: Collection[str]) -> sheets.Sheet:
-    if unknown := cells.keys() - set(columns):
-        raise HTTPException(422, f"There is no field {min(unknown)!r}. There are: {', '.join(columns)}.")
+def _row(cells: Fields, wanted: Collection[str]) -> columns.Sheet:
+    if unknown := cells.keys() - set(wanted):
+        raise HTTPException(422, f"There is no field {min(unknown)!r}. There are: {', '.join(wanted)}.")
     given = {
         name: cell.strip() if isinstance(cell, str) else f"{cell:.8f}".rstrip("0").rstrip(".")
         for name, cell in cells.items()
         if cell is not None
     }
-    return sheets.form_row(given)
+    return columns.form_row(given)
 
 
 def _uploaded(table: UploadFile) -> tuple[str, bytes]:

@@ -8,13 +8,13 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
 from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.store.tables import AgeClass, Sex
-from panthoot_cloud.survey.cameras import all_cameras
+from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.web.api import faces, individuals, log, sightings, species, stations
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
 from panthoot_cloud.web.views import Viewer
-from panthoot_core.fields import Words
+from panthoot_core.protocol.fields import Words
 
 router = APIRouter()
 

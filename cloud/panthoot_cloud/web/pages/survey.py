@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from panthoot_cloud.exports import FormatName
 from panthoot_cloud.exports.options import Design
-from panthoot_cloud.survey.cameras import all_cameras
+from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.web.api import survey
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render

@@ -4,7 +4,7 @@ from itertools import chain
 
 from fastapi import APIRouter, Request, Response
 
-from panthoot_cloud.accounts import ROLES
+from panthoot_cloud.accounts.users import ROLES
 from panthoot_cloud.web.api import accounts, alerts, species
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, ThisHq
 from panthoot_cloud.web.rendering import ROWS_SHOWN, render

@@ -1,0 +1,1 @@
+"""Whether a station is fit to work, and telling whoever watches it."""

@@ -1,0 +1,1 @@
+"""The station's side of the link to HQ, by MQTT or on a USB stick. Start at `uplink.py`."""

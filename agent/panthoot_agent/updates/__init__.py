@@ -1,0 +1,1 @@
+"""Installing the bundle that HQ assigns. Start at `updater.py`."""

@@ -1,0 +1,189 @@
+"""`panthoot evaluate ...`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from panthoot.commands.common import (
+    BundleFolder,
+    Config,
+    Crops,
+    Json,
+    SpeciesList,
+    group,
+    load_models,
+    load_settings,
+    new_table,
+    print_json,
+    print_table,
+)
+from panthoot.commands.train import Labels, PhotoRoot
+
+if TYPE_CHECKING:
+    from panthoot_cloud.individuals.folder import NamedFaces
+    from panthoot_core.inference.models import Models
+
+app = group("Measure a bundle on labelled photos.")
+
+FOLDER_HELP = "Named faces, as FOLDER/<individual>/*.jpg or FOLDER/<individual>/<track>/*.jpg."
+Folder = Annotated[Path, typer.Argument(help=FOLDER_HELP)]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the result as a PNG, SVG or PDF.", dir_okay=False)
+]
+
+
+@app.command()
+def detector(
+    labels: Labels,
+    photos: PhotoRoot = None,
+    misses: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the missed and the false boxes on sheets in this folder.")
+    ] = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Compare the detectors' boxes with labelled ones."""
+    from panthoot_training.detection.labels import read_labels
+    from panthoot_training.detection.photos import readable
+    from panthoot_training.detection.sheets import write_sheets
+    from panthoot_training.evaluation.detection import evaluate_detectors
+
+    labelled = readable(read_labels(labels, photos))
+    figures, mistakes = evaluate_detectors(labelled, load_models(load_settings(config, bundle=bundle)))
+    if misses:
+        write_sheets(mistakes, misses)
+    _show([each._asdict() for each in figures], as_json)
+
+
+@app.command()
+def reid(
+    folder: Folder,
+    queries: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Later faces; by default, the last 30% of each individual.")
+    ] = None,
+    crops: Crops = False,
+    plot: Plot = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """How often each matcher names a face rightly, with and without strangers."""
+    import numpy as np
+
+    from panthoot_cloud.matching.gallery import MATCHERS
+    from panthoot_training.evaluation import reid, splits
+
+    if plot:  # before the slow part, as the library may be missing
+        from panthoot_training.evaluation.plots import plot_open_set
+    models = load_models(load_settings(config, bundle=bundle))
+    known = _read([folder], models, crops)
+    if queries:
+        asked = _read([queries], models, crops)
+        everyone, pixels = known + asked, [portrait.pixels for _, portrait in asked.portraits]
+        split = splits.Split(known.enrolled(everyone.names), asked.enrolled(everyone.names))
+    else:
+        everyone, pixels, split = known, [], splits.split_by_order(known.enrolled())
+
+    records, faces = [], everyone.enrolled()
+    trials = {matcher: reid.open_set(split, matcher, models.face_embedder.entry, pixels) for matcher in MATCHERS}
+    for matcher, trial in trials.items():
+        shuffled = reid.over_random_splits(faces, matcher)
+        closed = {
+            "first_candidate": reid.first_candidate(split, matcher),
+            "random_splits": float(np.mean(shuffled)),
+            "random_splits_deviation": float(np.std(shuffled)),
+        }
+        records.append({"matcher": matcher, **closed, **trial.figures()})
+    _show(records, as_json)
+    if plot:
+        plot_open_set(trials, plot)
+
+
+@app.command()
+def verify(
+    folder: Folder,
+    crops: Crops = False,
+    plot: Plot = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """How well the embedder's cosine tells pairs of one individual from pairs of two."""
+    import numpy as np
+
+    from panthoot_training.evaluation.verification import balanced_pairs, roc_auc
+
+    if plot:
+        from panthoot_training.evaluation.plots import plot_pairs
+    pairs = balanced_pairs(_read([folder], load_models(load_settings(config, bundle=bundle)), crops).enrolled())
+    areas = [roc_auc(pairs.same, different) for different in pairs.different]
+    _show(
+        [{"pairs": 2 * len(pairs.same), "roc_auc": float(np.mean(areas)), "deviation": float(np.std(areas))}], as_json
+    )
+    if plot:
+        plot_pairs(pairs, plot)
+
+
+@app.command()
+def discovery(
+    folders: Annotated[list[Path], typer.Argument(help=FOLDER_HELP)],
+    crops: Crops = False,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """How well faces are grouped into individuals when their names are hidden."""
+    from panthoot_training.evaluation.discovery import evaluate_discovery
+
+    models = load_models(load_settings(config, bundle=bundle))
+    faces = _read(folders, models, crops).enrolled()
+    _show([evaluate_discovery(faces, models.face_embedder.entry.group_above)._asdict()], as_json)
+
+
+@app.command()
+def species(
+    folder: Annotated[Path, typer.Argument(help="Trap photos of one site, as FOLDER/<animal>/*.jpg.")],
+    truth: Annotated[Path, typer.Option(metavar="FILE", help="A species list with a row for each of those folders.")],
+    species_list: SpeciesList = None,
+    as_json: Json = False,
+    bundle: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """How many coarse first labels each method refines, and how many of them rightly."""
+    from panthoot_core.species.site_list import read_taxa
+    from panthoot_training.evaluation.species import Row, first_labels, table
+
+    settings = load_settings(config, species_list=species_list, bundle=bundle)
+    truths, models = read_taxa(truth), load_models(settings)
+    printed = new_table(*(name.replace("_", " ") for name in Row._fields))
+    for row in table(*first_labels(folder, truths, models), models.site, settings.species_precision):
+        if as_json:
+            print_json(row._asdict())
+        printed.add_row(*map(str, row))
+    if not as_json:
+        print_table(printed)
+
+
+def _read(folders: list[Path], models: "Models", are_crops: bool) -> "NamedFaces":
+    from panthoot_cloud.individuals.folder import NamedFaces
+
+    return sum((NamedFaces.read(folder, models, are_crops=are_crops) for folder in folders), NamedFaces([]))
+
+
+def _show(records: list[dict[str, Any]], as_json: bool) -> None:
+    """The table has a column for each record."""
+    if as_json:
+        for record in records:
+            print_json(record)
+        return
+    rows = [[name.replace("_", " "), *(_cell(record[name]) for record in records)] for name in records[0]]
+    table = new_table(*(rows.pop(0) if len(records) > 1 else ["figure", "value"]))
+    for row in rows:
+        table.add_row(*row)
+    print_table(table)
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

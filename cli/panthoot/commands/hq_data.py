@@ -1,0 +1,151 @@
+"""The commands of `panthoot hq` that bring data in and take it out."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from panthoot.commands.common import Config, Data, actor, group, load_settings, open_store, say
+
+app = group("")
+
+Table = Annotated[Path, typer.Argument(help="A CSV file or a workbook.", dir_okay=False)]
+Dates = Annotated[
+    Literal["day-first", "month-first", "year-first"] | None,
+    typer.Option(help="Needed only if the table's dates could be read both ways."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what this would do, and change nothing.")]
+Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="This day is included.")]
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    to: Annotated[
+        Literal["camtrap-dp", "megadetector", "secr", "camtrapr"],
+        typer.Argument(metavar="FORMAT", help="camtrap-dp, megadetector, secr or camtrapr."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A folder or .zip for camtrap-dp and secr, else a file.")],
+    start: Day = None,
+    end: Day = None,
+    station: Annotated[str | None, typer.Option(metavar="NAME", help="Only this station's files.")] = None,
+    identities: Annotated[
+        Literal["confirmed", "automatic"], typer.Option(help="automatic adds unconfirmed matches.")
+    ] = "confirmed",
+    exact: Annotated[bool, typer.Option("--exact", help="True positions. They lead poachers to apes.")] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Leave out the cameras that lack something.")] = False,
+    title: Annotated[str | None, typer.Option(help="camtrap-dp: the project's.")] = None,
+    design: Annotated[str | None, typer.Option(help="camtrap-dp: its samplingDesign (opportunistic).")] = None,
+    species: Annotated[str | None, typer.Option(help="secr: which ape (chimpanzee).")] = None,
+    occasion_days: Annotated[int | None, typer.Option(help="secr: the length of an occasion (1).")] = None,
+    unreviewed: Annotated[Literal["stop", "leave-out"], typer.Option(help="secr: if faces await review.")] = "stop",
+    independent_minutes: Annotated[float | None, typer.Option(help="camtrapr: the least gap (30).")] = None,
+    since: Annotated[
+        Literal["last-record", "last-independent"], typer.Option(help="camtrapr: where a gap starts.")
+    ] = "last-record",
+    by: Annotated[Literal["individual", "species"], typer.Option(help="camtrapr: what a record is of.")] = "individual",
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Write HQ's results for analysis, and say what they leave out."""
+    from pydantic import ValidationError
+
+    from panthoot_cloud import exports
+    from panthoot_cloud.exports.options import Options
+    from panthoot_core.errors import PanthootError, summarise
+
+    try:
+        options = Options(
+            **{name: value for name in Options.model_fields if (value := context.params[name]) is not None}
+        )
+    except ValidationError as error:
+        raise PanthootError(f"Bad option {summarise(error)}.") from error
+    with open_store(load_settings(config, data=data)) as store:
+        say("\n".join([*exports.export(store, to, options, actor(), out), f"Wrote {out}"]))
+
+
+@app.command()
+def deployments(
+    table: Table,
+    dates: Dates = None,
+    utm_zone: Annotated[str | None, typer.Option(metavar="ZONE", help="For positions in UTM, such as 29N.")] = None,
+    station: Annotated[str | None, typer.Option(metavar="NAME", help="Whose cameras, if HQ cannot tell.")] = None,
+    dry_run: DryRun = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Import where and when the cameras stood."""
+    from panthoot_cloud.survey.sheets.columns import deployment_rows
+    from panthoot_cloud.survey.sheets.editor import SurveyEditor
+
+    sheet = deployment_rows(str(table), table.read_bytes())
+    with open_store(load_settings(config, data=data)) as store:
+        work = SurveyEditor(store, actor(), dry_run=dry_run)
+        summary, notes, _ = work.deploy(sheet, dates, utm_zone=utm_zone, station=station)
+    say("\n".join([*notes, f"HQ {summary}."]))
+
+
+@app.command()
+def corrections(
+    table: Table, dates: Dates = None, dry_run: DryRun = False, data: Data = None, config: Config = None
+) -> None:
+    """Import corrections of files' clocks or cameras."""
+    from panthoot_cloud.survey.sheets.columns import correction_rows
+    from panthoot_cloud.survey.sheets.editor import SurveyEditor
+
+    sheet = correction_rows(str(table), table.read_bytes())
+    with open_store(load_settings(config, data=data)) as store:
+        summary, notes, _ = SurveyEditor(store, actor(), dry_run=dry_run).correct(sheet, dates)
+    say("\n".join([*notes, f"HQ {summary}."]))
+
+
+@app.command("import")
+def import_stick(
+    stick: Annotated[Path, typer.Argument(help="Where the stick is mounted.")], data: Data = None, config: Config = None
+) -> None:
+    """Store the outboxes on a USB stick, and put the receipts on it."""
+    from panthoot_cloud.ingest import stick as sticks
+
+    with open_store(load_settings(config, data=data)) as store:
+        for station, counts in sticks.import_stick(store, stick).items():
+            outcome = (
+                f"{counts['stored']} stored, {counts['refused']} refused"
+                if isinstance(counts, Counter)
+                else f"not read: {counts}"
+            )
+            say(f"{station}: {outcome}")
+
+
+@app.command()
+def backup(
+    out: Annotated[Path, typer.Argument(help="A new folder.")], data: Data = None, config: Config = None
+) -> None:
+    """Copy the database, the published bundles and the broker's keys. HQ may be running."""
+    from panthoot_cloud.backup import back_up
+
+    with open_store(settings := load_settings(config, data=data)) as store:
+        back_up(store, settings.data, out)
+    say(f"Wrote {out}. It holds exact positions and the broker's keys, so keep it safe.")
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(help="A folder that `backup` wrote.")],
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Go back to a backup. HQ may be running. Stations then send again what the backup lacks."""
+    from panthoot_cloud import backup as backups
+    from panthoot_cloud.stations.access import Access
+
+    backups.require_backup(backup)
+    with open_store(settings := load_settings(config, data=data), create=True) as store:
+        if store.state().changes:
+            before = settings.private_data() / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+            backups.back_up(store, settings.data, before)
+            say(f"What HQ held until now is backed up in {before}")
+        backups.restore(store, settings.private_data(), backup)
+        Access(store, settings.data).write_broker_files()
+    say(f"Restored {backup}. Stations send again what it lacks, as they are heard.")

@@ -1,0 +1,168 @@
+"""One change by a person: it remembers what it overwrites, keeps the rules, is logged, and can be undone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from panthoot_cloud.alerts.occurrences import note_intruders
+from panthoot_cloud.decisions.conflicts import account_of, actions_since, present_precondition
+from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
+from panthoot_cloud.individuals.rules import settle_catalogue
+from panthoot_cloud.store import AnyRow, Store
+from panthoot_cloud.store.batches import Row, load
+from panthoot_cloud.store.tables import (
+    Action,
+    Correction,
+    Deployment,
+    Face,
+    Individual,
+    Sighting,
+    Spot,
+    Table,
+    Watch,
+    now,
+)
+from panthoot_cloud.survey.cameras.deployments import settle_deployments
+from panthoot_cloud.survey.cameras.placement import settle_corrections
+from panthoot_cloud.survey.repeats.spots import settle_spots
+
+REMEMBERED: dict[type[Table], tuple[str, ...]] = {
+    Individual: ("name", "sex", "age_class", "notes", "retired"),
+    Face: ("verdict", "individual_id", "rejected", "decided_by", "species"),
+    Sighting: ("label", "lineage", "corrected_by", "stage", "stage_score", "private"),
+    Deployment: ("retired",),
+    Correction: ("retired",),
+    Spot: ("held",),
+    Watch: ("individual_id",),
+}
+
+FINAL = ("undo", "access", "account")
+"""The kinds of action that cannot be taken back."""
+
+_STANDING = select(Action).where(~Action.undone, Action.kind.not_in(FINAL)).order_by(Action.id.desc())
+
+_Rows = dict[type[Table], dict[Any, dict[str, Any]]]
+
+
+class Change:
+    def __init__(self, session: Session, actor: str) -> None:
+        self.session = session
+        self.actor = actor
+        self._caution = present_precondition()
+        self._relied_on: _Rows = {table: {} for table in REMEMBERED}
+        self._before: _Rows = {table: {} for table in REMEMBERED}
+        self._doubts: list[str] = []
+
+    def rely_on(self, row: Table) -> None:
+        """The change is stale if its caller has not seen this row as it is. Setting a row relies on it too."""
+        self._relied_on[type(row)].setdefault(row, {field: getattr(row, field) for field in REMEMBERED[type(row)]})
+
+    def doubt(self, sentence: str) -> None:
+        """Why this may be a slip. A page asks its user first, and the log tells of it."""
+        self._doubts.append(sentence)
+
+    def set(self, row: Table, **values: object) -> None:
+        self.rely_on(row)
+        self._before[type(row)][row] = self._relied_on[type(row)][row]
+        for field, value in values.items():
+            setattr(row, field, value)
+
+    def add(self, row: Row) -> Row:
+        """A row that is given retired, which is what undoing its creation goes back to."""
+        self.session.add(row)
+        self.set(row, retired=False)
+        return row
+
+    def commit(self, kind: str, summary: str) -> Action:
+        """Check the rules, bring all that follows from the change up to date, and log it."""
+        session, changed = self.session, {table: list(rows) for table, rows in self._before.items()}
+        session.flush()
+        if unseen := self.unseen():
+            raise StaleError(account_of(unseen), unseen[-1].id)
+        settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
+        note_intruders(session, [sighting.id for sighting in changed[Sighting]], now())
+        settle_deployments(session, changed[Deployment])
+        settle_corrections(session, changed[Correction])
+        settle_spots(session, changed[Spot])
+        if doubts := " ".join(self._doubts):
+            if self._caution.ask:
+                raise DoubtError(doubts)
+            summary = f"{summary}. {doubts}"
+
+        before = _by_id(self._before)
+        mentioned = {
+            individual
+            for face, was in self._before[Face].items()
+            for individual in (
+                face.individual_id,
+                was["individual_id"],
+                *(face.rejected or ()),
+                *(was["rejected"] or ()),
+            )
+        }
+        before["mentions"] = sorted(str(individual) for individual in mentioned if individual is not None)
+        session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
+        session.flush()
+        return action
+
+    def unseen(self) -> list[AnyRow]:
+        """What was done to the rows that it relies on, since its caller last looked."""
+        seen = self._caution.seen
+        return [] if seen is None else actions_since(self.session, seen, _by_id(self._relied_on))
+
+
+@contextmanager
+def changing(store: Store, actor: str) -> Iterator[Change]:
+    with store.writing() as session:
+        change = Change(session, actor)
+        try:
+            yield change
+        except (StaleError, DoubtError):
+            raise
+        except RefusedError as refusal:
+            if unseen := change.unseen():  # most likely the cause
+                raise type(refusal)(f"{account_of(unseen)} {refusal}") from refusal
+            raise
+
+
+def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool = True) -> Action:
+    """Restore what an action overwrote, unless a later one builds on it. By default, this person's latest."""
+    with changing(store, actor) as change:
+        chosen = _STANDING.filter_by(actor=actor) if action is None else _STANDING.filter_by(id=action)
+        if (undone := change.session.scalar(chosen.limit(1))) is None:
+            raise NotFoundError("There is no such action to undo.")
+        if undone.before.get(Deployment.__tablename__) and not is_admin:
+            raise ForbiddenError("Only an admin can undo a change of deployments.")
+        for later in change.session.scalars(_STANDING.options(undefer(Action.before)).where(Action.id > undone.id)):
+            if _entangled(undone.before, later.before):
+                raise RefusedError(
+                    f"Action {later.id} ({later.actor} {later.summary}) builds on this one. Undo that first."
+                )
+        changed = load(change.session, Sighting, map(int, undone.before.get(Sighting.__tablename__, ())))
+        hidden = [sighting for sighting in changed if sighting.is_private]
+        for table in REMEMBERED:
+            before = undone.before.get(table.__tablename__, {})
+            row: Any
+            for row in load(change.session, table, map(int, before)):
+                change.set(row, **before[str(row.id)])
+        if not (is_admin or undone.actor == actor or all(sighting.is_private for sighting in hidden)):
+            raise ForbiddenError(f"That would show a person again, so only {undone.actor} or an admin can undo it.")
+        undone.undone = True
+        return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
+
+
+def _by_id(rows: _Rows) -> dict[str, Any]:
+    return {table.__tablename__: {str(row.id): was for row, was in each.items()} for table, each in rows.items()}
+
+
+def _entangled(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
+    """They changed the same row, or one changed an individual that the other relied on."""
+    names = [table.__tablename__ for table in REMEMBERED]
+    return bool(
+        any(earlier.get(name, {}).keys() & later.get(name, {}).keys() for name in names)
+        or earlier["individuals"].keys() & set(later["mentions"])
+        or later["individuals"].keys() & set(earlier["mentions"])
+    )

@@ -1,0 +1,1 @@
+"""Keeping people and positions out of the pictures that HQ shows."""

@@ -1,0 +1,1 @@
+"""Which camera took each file, where it stood, and what the time truly was."""

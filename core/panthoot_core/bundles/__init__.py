@@ -1,0 +1,1 @@
+"""What a bundle is, and where its files come from. Start at `manifest.py`."""

@@ -1,0 +1,1 @@
+"""What a long-running program needs: threads, supervision, metrics and progress bars."""

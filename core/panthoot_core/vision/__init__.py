@@ -1,0 +1,1 @@
+"""Boxes, pictures and embeddings, as plain functions on arrays."""

@@ -1,0 +1,1 @@
+"""The project's own networks, which training shares, and their checkpoints."""

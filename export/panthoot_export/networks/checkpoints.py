@@ -1,0 +1,70 @@
+"""A small trained module as one safetensors file, with its settings in the header."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import nn
+
+from panthoot_core.bundles.provenance import PictureSet
+from panthoot_core.durable import write_whole
+from panthoot_core.errors import PanthootError
+from panthoot_export.source import UNSTATED, load_strictly
+
+Module = TypeVar("Module", bound=nn.Module)
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+class History(BaseModel, frozen=True):
+    """What a checkpoint passes on to a bundle, and to any model that is continued from it."""
+
+    licence: str = UNSTATED
+    trained_on: tuple[PictureSet, ...] = ()
+    remark: str = ""
+    """Such as how far a run had come."""
+    collapsed: bool = False
+    """It gave one vector for all of its training faces."""
+
+    def continued(self, *sets: PictureSet) -> "History":
+        return History(licence=self.licence, trained_on=tuple(dict.fromkeys((*self.trained_on, *sets))))
+
+
+class _Header(BaseModel):
+    history: History = History()
+
+
+def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path, history: History | None = None) -> None:
+    """A reader never meets half a file."""
+    weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
+    header = settings.model_dump() | ({"history": history} if history else {})
+    write_whole(path, save(weights, {"panthoot": to_json(header).decode()}))
+
+
+def history_in(path: Path) -> History:
+    return _Header.model_validate_json(settings_in(path) or "{}").history
+
+
+def settings_in(path: Path) -> str:
+    """As JSON; empty if it is no checkpoint of this project."""
+    try:
+        with safe_open(path, "pt") as file:
+            return str((file.metadata() or {}).get("panthoot", ""))
+    except SafetensorError:
+        return ""
+
+
+def load_checkpoint(
+    path: Path, kind: type[Settings], build: Callable[[Settings], Module], command: str
+) -> tuple[Module, Settings]:
+    """`command` is the one that writes such files, for the error."""
+    try:
+        settings = kind.model_validate_json(settings_in(path))
+        module = build(settings)
+        load_strictly(module, load_file(path), path)
+    except (SafetensorError, ValidationError) as error:
+        raise PanthootError(f"{path} was not saved by `panthoot {command}`: {error}") from error
+    return module.eval(), settings

@@ -1,0 +1,1 @@
+"""What the tests share: samples, stand-ins, and the real programs that they talk to."""
