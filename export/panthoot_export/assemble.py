@@ -25,7 +25,7 @@ from panthoot_export.graphs.fp16 import to_half
 from panthoot_export.graphs.tracing import bind_weights, store_weights, trace_with
 from panthoot_export.graphs.weights import SourceFile
 from panthoot_export.int8 import add_int8
-from panthoot_export.source import Names, Source
+from panthoot_export.source import Names, Source, collapse_of, is_collapsed
 
 LEAST_AGREEMENT = 0.9999
 
@@ -38,6 +38,9 @@ PROMPTS = (
 )
 
 NAMES_ROLE = "species_names"
+
+_TINTS = np.array([[1, 1, 1], [1, 0, 0], [0, 0, 1], [0, 0, 0]], np.uint8)[:, None, None]
+"""They make four pictures of one, which any working embedder tells apart."""
 
 
 def export_bundle(
@@ -104,6 +107,8 @@ def _write_model(folder: Path, role: str, source: Source) -> dict[str, Any]:
     pictures = np.concatenate([waves, 255 - waves[:, ::-1]])
     with torch.no_grad():
         expected = source.module.eval()(torch.from_numpy(pictures)).numpy()
+        if role.endswith("embedder") and is_collapsed(source.module(torch.from_numpy(waves * _TINTS)).numpy()):
+            raise collapse_of(f"The {role.replace('_', ' ')}")
 
     model = source.tracer(source.module, source.size)
     weights = _with_weights(model, folder, role, source.weights)

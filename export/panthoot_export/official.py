@@ -56,7 +56,7 @@ OFFICIAL: Mapping[str, Official] = {
     "chimpufe-detector": Official(
         "face_detector", "chimpufe", f"{CHIMPUFE}/v1.0/yolox_best_only_model.pth", _NON_COMMERCIAL
     ),
-    "speciesnet": Official("species_classifier", "speciesnet", f"{SPECIESNET}/v4.0.2a/1/download", "Apache-2.0"),
+    "speciesnet": Official("species_classifier", "speciesnet", f"{SPECIESNET}/v4.0.3a/1/download", "Apache-2.0"),
 }
 
 ALIASES = {"megadetector": "megadetector-sorrel"}

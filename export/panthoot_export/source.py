@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from panthoot_core.errors import PanthootError
-from panthoot_core.vision.boxes import Size
+from panthoot_core.vision.boxes import Floats, Size
 from panthoot_export.graphs.tracing import trace
 from panthoot_export.graphs.weights import SourceFile
 
@@ -20,6 +20,9 @@ ANY_STRETCH = 1000.0
 
 KEEP_SHARE = 0.5
 """A detection with this share of the starting score can continue a track."""
+
+COLLAPSED_COSINE = 0.999
+"""An embedder whose vectors are on average this alike tells nothing apart once they are rounded to int8."""
 
 UNMEASURED_COSINES = {"different_below": -1.0, "same_above": 1.01, "group_above": 0.95}
 """Until someone measures them, an embedder splits no track, and names nobody before the gallery can calibrate."""
@@ -71,6 +74,18 @@ def as_guesses(centred: Tensor, scores: Tensor, size: Size) -> Tensor:
     """A detector's output, from boxes given by their centres and sides in pixels."""
     centres, sides = (centred / centred.new_tensor([*size, *size])).split(2, dim=2)  # type: ignore[no-untyped-call]
     return torch.cat([centres - sides / 2, sides, scores], dim=2)
+
+
+def is_collapsed(vectors: Floats) -> bool:
+    """For unit vectors of different pictures. Their mean cosine is 1 less their variance."""
+    return bool(1 - vectors.var(axis=0, ddof=1, dtype=float).sum() > COLLAPSED_COSINE)
+
+
+def collapse_of(what: object) -> PanthootError:
+    return PanthootError(
+        f"{what} has collapsed: it gives nearly one vector for every picture, so nothing was written. "
+        "Train it for more steps, or at a lower rate."
+    )
 
 
 def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], where: object) -> None:

@@ -32,7 +32,14 @@ def test_roc_auc_of_pairs_counted_by_hand():
 def test_no_split_cuts_through_a_track(seed):
     gallery, queries = split_at_random(IN_TRACKS, np.random.default_rng(seed))
     assert set(gallery.encounters).isdisjoint(queries.encounters)
-    assert (len(gallery), len(queries), len(queries.ids)) == (84, 36, 6)
+    assert (len(gallery), len(queries), len(queries.ids)) == (96, 24, 6)
+
+
+@pytest.mark.parametrize(("tracks", "faces", "sizes"), [(50, 12, (350, 70)), (4, 1, (3, 1)), (8, 1, (7, 1))])
+def test_a_random_split_is_the_papers_for_footage_and_for_portraits(tracks, faces, sizes):
+    everyone = Population(3).enrolled(range(3), tracks * faces)
+    split = split_at_random(replace(everyone, encounters=np.arange(len(everyone)) // faces), np.random.default_rng(0))
+    assert [np.bincount(part.individuals).tolist() for part in split] == [[size] * 3 for size in sizes]
 
 
 def test_queries_follow_the_gallery_and_many_galleries_each_lack_a_third():

@@ -68,11 +68,13 @@ def embedder(
         raise typer.BadParameter("it must end in .safetensors", param_hint="--out")
     start = existing(weights) if weights and weights.endswith(".safetensors") else None
     if preset == Preset.TRACKS:
-        from panthoot_training.identity.site import adapt_to_site
+        from panthoot_training.identity.site import STARTER, adapt_to_site
 
-        if changes or weights or probe or work or stop_after:
-            raise typer.BadParameter("tracks takes only --stock and --simulate-tracks", param_hint="--preset")
-        adapt_to_site([_source(each, simulate_tracks) for each in sources], out, from_stock=stock)
+        if changes or probe or work or stop_after or (weights and (stock or not start)):
+            raise typer.BadParameter(
+                "tracks takes only --simulate-tracks, and --stock or --weights FILE", param_hint="--preset"
+            )
+        adapt_to_site([_source(each, simulate_tracks) for each in sources], out, None if stock else start or STARTER)
         say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
         return
 

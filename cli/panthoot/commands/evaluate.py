@@ -113,17 +113,34 @@ def verify(
     """How well the embedder's cosine tells pairs of one individual from pairs of two."""
     import numpy as np
 
-    from panthoot_training.evaluation.verification import balanced_pairs, roc_auc
+    from panthoot_training.evaluation.verification import balanced_pairs
 
     if plot:
         from panthoot_training.evaluation.plots import plot_pairs
     pairs = balanced_pairs(_read([folder], load_models(load_settings(config, bundle=bundle)), crops).enrolled())
-    areas = [roc_auc(pairs.same, different) for different in pairs.different]
+    areas = pairs.areas
     _show(
         [{"pairs": 2 * len(pairs.same), "roc_auc": float(np.mean(areas)), "deviation": float(np.std(areas))}], as_json
     )
     if plot:
         plot_pairs(pairs, plot)
+
+
+@app.command()
+def compare(
+    folder: Folder,
+    bundles: Annotated[list[Path], typer.Argument(help="Their folders. One alone is compared with the bundle in use.")],
+    crops: Crops = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Several bundles side by side, on the same named faces."""
+    from panthoot_training.evaluation.named import main_figures, require_fair
+
+    chosen = [load_settings(config, bundle=each) for each in (bundles if len(bundles) > 1 else [None, *bundles])]
+    for models in (compared := list(map(load_models, chosen))):
+        require_fair([folder], models)
+    _show([main_figures(folder, models, chosen[0].matcher, are_crops=crops) for models in compared], as_json)
 
 
 @app.command()
@@ -167,9 +184,9 @@ def species(
 
 
 def _read(folders: list[Path], models: "Models", are_crops: bool) -> "NamedFaces":
-    from panthoot_cloud.individuals.folder import NamedFaces
+    from panthoot_training.evaluation.named import read_unseen
 
-    return sum((NamedFaces.read(folder, models, are_crops=are_crops) for folder in folders), NamedFaces([]))
+    return read_unseen(folders, models, are_crops=are_crops)
 
 
 def _show(records: list[dict[str, Any]], as_json: bool) -> None:

@@ -96,10 +96,14 @@ def show(data: Data = None, as_json: Json = False, config: Config = None) -> Non
             print_json(
                 {"bundle": bundle.manifest.title, "folder": str(bundle.folder), "role": role}
                 | entry.model_dump(include={"source", "size", "licence", "fingerprint"})
+                | {use: [each.model_dump(exclude={"marks"}) for each in sets] for use, sets in entry.seen.items()}
             )
     if not as_json:
         say(f"{bundle.manifest.title}, in {bundle.folder}")
         print_table(table)
+        for role, entry in bundle.manifest.models.items():
+            for use, sets in entry.seen.items():
+                say(f"{role} was {use.replace('_', ' ')} {', '.join(map(str, sets))}.")
 
 
 @app.command()

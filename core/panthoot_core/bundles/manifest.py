@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from panthoot_core.bundles.provenance import PictureSet
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.species.taxonomy import Taxon
 from panthoot_core.vision.boxes import Size
@@ -54,10 +55,17 @@ class ModelEntry(_Entry, frozen=True):
     """Names the FP32 graph with its weights. Embeddings are comparable only if theirs are equal."""
     reference: tuple[float, ...]
     """`reference_sample` of the source model's output for `reference_input`."""
+    trained_on: tuple[PictureSet, ...] | None = None
+    """What `panthoot train` showed it, with any run that it was continued from."""
 
     @property
     def files(self) -> tuple[str, ...]:
         return *self.graphs.values(), *self.weights
+
+    @property
+    def seen(self) -> dict[str, tuple[PictureSet, ...]]:
+        """The pictures on record, by the field that names them."""
+        return {use: sets for use, sets in self if use in ("trained_on", "calibrated_on") and sets}
 
     @model_validator(mode="after")
     def _runs_anywhere(self) -> Self:
@@ -99,6 +107,8 @@ class FaceEmbedderEntry(EmbedderEntry, frozen=True):
     known_above: float | None = None
     new_below: float | None = None
     """Where the `fitted` matcher's two thresholds start, before a gallery's own evidence moves them."""
+    calibrated_on: tuple[PictureSet, ...] | None = None
+    """The named faces that these were measured on."""
 
 
 class ClassifierEntry(ModelEntry, frozen=True):

@@ -34,19 +34,31 @@ class PictureSet(BaseModel, frozen=True):
             marks=tuple(heapq.nsmallest(MARKS, set(marks))),
         )
 
+    @classmethod
+    def of_files(cls, folder: Path, photos: Iterable[Path]) -> Self:
+        return cls.of(folder, map(_content, photos))
+
     def __str__(self) -> str:
         return f"{self.name} ({self.pictures:,} pictures, {self.digest})"
 
 
-def require_unseen(photos: Iterable[Path], seen: Iterable[PictureSet], doing: str) -> None:
-    """`doing` is what the model did with the sets in `seen`, such as `was trained on`."""
-    holders = {mark: each for each in seen for mark in each.marks}
+def require_unseen(photos: Iterable[Path], seen: Iterable[PictureSet] | None, which: str) -> None:
+    """`which` says who has seen them, as in `the embedder was trained on`."""
+    holders = {mark: each for each in seen or () for mark in each.marks}
     for path in photos if holders else ():
-        if holder := holders.get(_mark(path.read_bytes())):
+        if holder := holders.get(_mark(_content(path))):
             raise PanthootError(
-                f"{printable(path)} is in {holder}, which the model {doing}, so the result would flatter it. "
-                "Use a folder of other individuals."
+                f"{printable(path)} is in {holder}, which {which}, so the result would flatter it. "
+                "Use other pictures, best of other individuals."
             )
+
+
+def _content(path: Path) -> bytes:
+    """A file that cannot be read is reported by whatever decodes it."""
+    try:
+        return path.read_bytes()
+    except OSError:
+        return bytes(path)
 
 
 def _mark(content: bytes) -> str:

@@ -1,15 +1,19 @@
 """This project's checkpoints, from `panthoot train`."""
 
+import json
+from dataclasses import replace
+from pathlib import Path
+
 from panthoot_core.errors import PanthootError
 from panthoot_core.vision.boxes import Size
 from panthoot_export.graphs.weights import SourceFile
 from panthoot_export.importers import existing
 from panthoot_export.importers.timm import as_face_embedder
 from panthoot_export.networks import adapter, backbones
-from panthoot_export.networks.checkpoints import settings_in
+from panthoot_export.networks.checkpoints import history_in, settings_in
 from panthoot_export.networks.head import DetectorNetwork, load_head
 from panthoot_export.networks.vit import SIZE, load_vit
-from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, detector_fields
+from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, collapse_of, detector_fields
 
 DETECTOR_STRETCH = 1.25
 """Enough for both 4:3 and 16:9 to fill the input; heads are trained on views stretched this far."""
@@ -24,9 +28,29 @@ def face_detector(named: str, size: Size | None) -> Source:
 
 
 def face_embedder(named: str, _size: Size | None) -> Source:
-    if "architecture" in settings_in(path := existing(named)):
-        network = load_vit(path)
-        return as_face_embedder(network, SIZE, f"a trained {network.name}", UNSTATED)
+    path = existing(named)
+    return _with_history(
+        _vit(path) if "architecture" in json.loads(settings_in(path) or "{}") else _adapter(path), path
+    )
+
+
+def _with_history(source: Source, path: Path) -> Source:
+    if (history := history_in(path)).collapsed:
+        raise collapse_of(path)
+    return replace(
+        source,
+        description=", after ".join(filter(None, [source.description, history.remark])),
+        licence=history.licence,
+        fields={**source.fields, "trained_on": history.trained_on or None},
+    )
+
+
+def _vit(path: Path) -> Source:
+    network = load_vit(path)
+    return as_face_embedder(network, SIZE, f"a trained {network.name}", UNSTATED)
+
+
+def _adapter(path: Path) -> Source:
     trained, settings = adapter.load_adapter(path)
     weights = {"vit.": _dinov2(), "adapter.": SourceFile("face_embedder.safetensors", path)}
     has_base = settings.describer == "base"
@@ -47,7 +71,7 @@ def _head(named: str, size: Size | None, role: str, kinds: tuple[str, ...]) -> S
     size = size or settings.size
     if any(side % backbones.PATCH for side in size):
         raise PanthootError(f"Both sides of this detector's input must be multiples of {backbones.PATCH}.")
-    return Source(
+    source = Source(
         DetectorNetwork(head, size),
         size,
         "a head on DINOv2-S",
@@ -55,6 +79,7 @@ def _head(named: str, size: Size | None, role: str, kinds: tuple[str, ...]) -> S
         detector_fields(kinds, settings.start_score, DETECTOR_STRETCH),
         {"backbone.vit.": _dinov2(), "head.": SourceFile(f"{role}.safetensors", path)},
     )
+    return _with_history(source, path)
 
 
 def _dinov2() -> SourceFile:

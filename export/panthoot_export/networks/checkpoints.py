@@ -10,7 +10,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import nn
 
+from panthoot_core.bundles.manifest import Bundle, describe_file
 from panthoot_core.bundles.provenance import PictureSet
+from panthoot_core.bundles.starter import PACKAGED
 from panthoot_core.durable import write_whole
 from panthoot_core.errors import PanthootError
 from panthoot_export.source import UNSTATED, load_strictly
@@ -45,7 +47,13 @@ def save_checkpoint(module: nn.Module, settings: BaseModel, path: Path, history:
 
 
 def history_in(path: Path) -> History:
-    return _Header.model_validate_json(settings_in(path) or "{}").history
+    """The starter's own files, wherever they lie, have the licence that its manifest gives them."""
+    history = _Header.model_validate_json(settings_in(path) or "{}").history
+    starter, content = Bundle.read(PACKAGED).manifest, describe_file(path).sha256
+    for entry in starter.models.values():
+        if content in (starter.files[name].sha256 for name in entry.weights):
+            return history.model_copy(update={"licence": entry.licence})
+    return history
 
 
 def settings_in(path: Path) -> str:

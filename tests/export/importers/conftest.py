@@ -1,5 +1,6 @@
 import pytest
 from support.servers import builds_with_tensorrt
+from support.tensorrt_rules import broken_rules
 from support.tiny import tiny_bundle
 
 from panthoot_core.engines.backend import Backend
@@ -21,11 +22,13 @@ def faces(data):
 
 @pytest.fixture
 def exported(tmp_path):
-    """The models of a bundle with one imported role, whose graphs TensorRT has built."""
+    """The models of a bundle with one imported role, whose graphs keep to TensorRT's rules and have been built."""
 
     def export(role, named, size=None):
         sources = {role: read_source(role, named, size)}
         bundle = export_bundle(tmp_path / "out", sources, tiny_bundle(tmp_path / "base"), "imported", None)
+        for graph in bundle.manifest.models[role].graphs.values():
+            assert broken_rules(bundle.folder / graph) == []
         assert builds_with_tensorrt(bundle, role)
         return Models(bundle, Backend("fp32", "cpu"))
 

@@ -97,7 +97,7 @@ def test_an_open_clip_model_brings_both_of_its_towers(exported, faces, tmp_path)
     inputs = [AS_IMAGENET(face) for face in faces]
     assert least_cosine(models.species_embedder.embed(faces), clip.encode_image, inputs) >= 0.999
     names = ["chimpanzee", "zenker's fruit bat"]
-    for name, ours in zip(names, name_vectors(models.bundle, names), strict=True):
+    for name, ours in zip(names, name_vectors(models.bundle, models.backend.cache, names), strict=True):
         tokens = open_clip.tokenize([prompt.format(name) for prompt in PROMPTS], 32)
         theirs = clip.encode_text(tokens, normalize=True).mean(dim=0).detach().numpy()
         assert ours @ theirs / np.linalg.norm(theirs) >= 0.999

@@ -8,11 +8,9 @@ import numpy as np
 from panthoot_cloud.matching.enrolled import Enrolled, Integers
 from panthoot_core.errors import PanthootError
 from panthoot_core.vision.boxes import Floats
+from panthoot_training.evaluation.splits import PAPER_TRACKS
 
 NEGATIVE_SETS = 10
-
-MAX_TRACKS = 42
-"""Of one individual, as in the paper's Bossou set. Pairs grow with its square."""
 
 
 class Pairs(NamedTuple):
@@ -22,18 +20,23 @@ class Pairs(NamedTuple):
     different: list[Floats]
     """Several sets, each as large as `same`."""
 
+    @property
+    def areas(self) -> list[float]:
+        """The ROC-AUC with each set."""
+        return [roc_auc(self.same, each) for each in self.different]
+
 
 def balanced_pairs(faces: Enrolled) -> Pairs:
     """One face from each track, and every pair of each individual's.
 
-    The paper cuts all individuals to the least seen one's tracks, which in its set are `MAX_TRACKS`. Here one that is
+    The paper cuts all individuals to the least seen one's tracks, which in its set are `PAPER_TRACKS`. Here one that is
     seen less only gives fewer pairs, as in the paper's PetFace set, so a rare visitor takes none from the others.
     """
     random = np.random.default_rng(0)
     tracks = [each for rows in faces.rows_by_individual if len(each := _one_a_track(faces, rows, random)) > 1]
     if len(tracks) < 2:
         raise PanthootError("Too few faces to pair: two individuals at least need two tracks each.")
-    chosen = [faces.vectors(rows[:MAX_TRACKS]) for rows in tracks]
+    chosen = [faces.vectors(rows[:PAPER_TRACKS]) for rows in tracks]
     same = np.concatenate([(own @ own.T)[np.triu_indices(len(own), 1)] for own in chosen])
     vectors, starts = np.concatenate(chosen), np.cumsum([0, *map(len, chosen)]).tolist()
 

@@ -12,13 +12,14 @@ from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.calibration import Trial
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
+from panthoot_core.bundles.provenance import PictureSet, require_unseen
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
 from panthoot_core.runtime.progress import progress
 from panthoot_core.vision.pictures import fit
 from panthoot_core.vision.vectors import pack
 from panthoot_export.networks.adapter import AdapterSettings
-from panthoot_export.source import CROP_STRETCH, Source
+from panthoot_export.source import CROP_STRETCH, Source, collapse_of, is_collapsed
 from panthoot_training.evaluation.discovery import evaluate_discovery
 from panthoot_training.evaluation.splits import split_by_order, with_strangers
 
@@ -42,7 +43,7 @@ MIN_INDIVIDUALS = 5
 
 
 @torch.no_grad()
-def measure_source(embedder: Source, folder: Path) -> dict[str, float]:
+def measure_source(embedder: Source, folder: Path) -> dict[str, Any]:
     """On head crops, as `folder/<individual>/*.jpg` in order of recording."""
     photos = named_photos(folder)
     names = sorted({name for name, _ in photos})
@@ -51,11 +52,14 @@ def measure_source(embedder: Source, folder: Path) -> dict[str, float]:
             f"Measuring needs {MEASURED_FACES[0]} to {MEASURED_FACES[-1]} faces, several each of {MIN_INDIVIDUALS} "
             f"individuals or more. {folder} has {len(photos)} of {len(names)}."
         )
-    module = embedder.module.eval()
-    pixels = (fit(read_picture(path), embedder.size, CROP_STRETCH)[0] for _, path in progress(photos, "Measuring"))
+    paths, module = [path for _, path in photos], embedder.module.eval()
+    require_unseen(paths, embedder.fields.get("trained_on"), "the embedder was trained on")
+    pixels = (fit(read_picture(path), embedder.size, CROP_STRETCH)[0] for path in progress(paths, "Measuring"))
     packed = [pack(module(torch.tensor(each)[None])[0].numpy()) for each in pixels]
     faces = Enrolled.of(packed, [names.index(name) for name, _ in photos], [""] * len(photos))
-    return measure_thresholds([faces])
+    if is_collapsed(faces.vectors()):
+        raise collapse_of("The face embedder")
+    return measure_thresholds([faces]) | {"calibrated_on": (PictureSet.of_files(folder, paths),)}
 
 
 def measure_thresholds(sets: Sequence[Enrolled]) -> dict[str, Any]:

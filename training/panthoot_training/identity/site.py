@@ -15,7 +15,7 @@ from panthoot_core.errors import PanthootError
 from panthoot_core.runtime.progress import progress
 from panthoot_core.vision.pictures import Picture
 from panthoot_export.networks.adapter import KEPT_PARTS, AdapterSettings, FaceEmbedder, load_adapter
-from panthoot_export.networks.checkpoints import save_checkpoint
+from panthoot_export.networks.checkpoints import History, history_in, save_checkpoint
 from panthoot_export.source import UNMEASURED_COSINES
 from panthoot_training.device import DEVICE
 from panthoot_training.identity.parts import MIRRORED_VIEWS, describe
@@ -24,6 +24,8 @@ from panthoot_training.pretraining.batches import Weighted
 from panthoot_training.pretraining.tracks import track_loss
 
 log = logging.getLogger(__name__)
+
+STARTER = PACKAGED / "face_embedder.safetensors"
 
 MAX_FACES = 5000
 """Each goes through both backbones three times."""
@@ -45,22 +47,24 @@ class _Sample(NamedTuple):
     """For each two tracks, whether they shared a frame."""
 
 
-def adapt_to_site(sources: Sequence[Weighted], out: Path, *, from_stock: bool) -> None:
-    """Go on from the starter's adapter; or fit one to stock DINOv2, with tracks in the place of individuals."""
+def adapt_to_site(sources: Sequence[Weighted], out: Path, start: Path | None) -> None:
+    """Go on from an adapter; or without one, fit one to stock DINOv2, with tracks in the place of individuals."""
+    earlier = load_adapter(start)[0] if start else None
     crops, tracks, rivals = _sample(sources)
+    history = (history_in(start) if start else History()).continued(*(each.faces.record for each in sources))
     out.parent.mkdir(parents=True, exist_ok=True)
-    if from_stock:
+    if earlier is None:
         draft, described = describe_by_parts(crops)
         fit = fit_adapter(draft, described, tracks, near=0)
         views, adapter = fit.embed(described), fit.adapter.cpu().unfactored().to(DEVICE)
     else:
         torch.manual_seed(0)
-        adapter = load_adapter(PACKAGED / "face_embedder.safetensors")[0].float().unfactored()
+        adapter = earlier.float().unfactored()
         described = describe(FaceEmbedder(adapter).to(DEVICE), crops, np.random.default_rng(0))
         views = described[:, :, :KEPT_PARTS].flatten(2) @ adapter.projection
     adapter.projection.add_(adapter.projection @ _correction(functional.normalize(views, dim=2), tracks, rivals))
     settings = AdapterSettings(dimensions=views.shape[2], describer=adapter.describer, **UNMEASURED_COSINES)
-    save_checkpoint(adapter.cpu().half(), settings, out)
+    save_checkpoint(adapter.cpu().half(), settings, out, history)
 
 
 def _correction(views: Tensor, tracks: Tensor, rivals: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from panthoot_cloud.individuals.folder import named_photos
 from panthoot_cloud.matching.enrolled import Enrolled
+from panthoot_core.bundles.provenance import PictureSet
 from panthoot_core.errors import PanthootError
 from panthoot_core.inference.faces import CROP_PIXELS
 from panthoot_core.media import read_picture
@@ -21,7 +22,7 @@ from panthoot_core.vision.boxes import WHOLE_FRAME
 from panthoot_core.vision.pictures import Picture, cut
 from panthoot_core.vision.vectors import pack
 from panthoot_export.networks.adapter import KEPT_PARTS, PART_CHANNELS, Adapter, AdapterSettings, FaceEmbedder
-from panthoot_export.networks.checkpoints import save_checkpoint
+from panthoot_export.networks.checkpoints import History, save_checkpoint
 from panthoot_training.device import DEVICE
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order
@@ -67,7 +68,8 @@ def train_adapter(folder: Path, out: Path) -> None:
     settings = AdapterSettings(
         dimensions=DIMENSIONS, describer="base", nuisances=NUISANCES, **measure_thresholds(unseen)
     )
-    save_checkpoint(fit_adapter(draft, described, who).adapter.cpu().half(), settings, out)
+    history = History(trained_on=(PictureSet.of_files(folder, (path for _, path in named_photos(folder))),))
+    save_checkpoint(fit_adapter(draft, described, who).adapter.cpu().half(), settings, out, history)
 
 
 def describe_by_parts(crops: Sequence[Picture]) -> tuple[Adapter, Tensor]:

@@ -16,9 +16,9 @@ from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
 from panthoot_core.vision.pictures import Picture, fit
-from panthoot_core.vision.vectors import pack
+from panthoot_core.vision.vectors import pack, unit
 from panthoot_export.networks.vit import SIZE, Vit
-from panthoot_export.source import CROP_STRETCH
+from panthoot_export.source import COLLAPSED_COSINE, CROP_STRETCH, is_collapsed
 from panthoot_training.device import DEVICE, mixed_precision
 from panthoot_training.evaluation.reid import first_candidate
 from panthoot_training.evaluation.splits import split_by_order
@@ -26,7 +26,7 @@ from panthoot_training.pretraining.faces import FaceSet
 
 log = logging.getLogger(__name__)
 
-COLLAPSED_SPREAD = 0.02
+COLLAPSED_SPREAD = math.sqrt(1 - COLLAPSED_COSINE)
 """Of unit vectors about their mean: 0 if all are one, and near 1 if they point everywhere."""
 
 PROBE_FACES = 3000
@@ -39,7 +39,7 @@ def spread(embeddings: Tensor) -> float:
 
 def has_collapsed(backbone: Vit, faces: FaceSet) -> bool:
     pictures = filter(None, map(faces.picture, faces.spread(PROBE_BATCH)))
-    return spread(_embed(backbone, _as_batch(pictures))) < COLLAPSED_SPREAD
+    return is_collapsed(unit(_embed(backbone, _as_batch(pictures)).cpu().numpy()))
 
 
 def _as_batch(pictures: Iterable[Picture]) -> Tensor:
