@@ -17,7 +17,7 @@ import numpy as np
 from sqlalchemy import insert
 
 from panthoot_cloud.individuals.galleries import Galleries
-from panthoot_cloud.ingest.reports import register_space
+from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.matching.gallery import MATCHERS, Query
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual

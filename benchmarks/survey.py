@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import insert
 
-from panthoot_cloud.ingest.reports import register_space
+from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Camera, Deployment, Embedding, Face, Individual, Match, Media, Sighting
 from panthoot_core.protocol.findings import FaceTrack, Findings, Observation, Track
@@ -99,18 +99,17 @@ class Survey:
     def _rows(self, report: Report, number: int, version: int) -> list[tuple[Any, dict[str, Any]]]:
         found, (track,) = report.findings, report.findings.tracks
         row, who = number + 1, number % INDIVIDUALS + 1
-        boxes = [[t, *(round(side, 4) for side in box), score] for t, box, score in track.boxes]
         where = {"camera_id": int(str(report.camera)[1:]) + 1, "taken_at": found.captured_at}
         media = dict(found) | {"id": report.media, "revision": 1, "station": STATION, "camera": report.camera}
         first = {"first_label": track.label, "first_lineage": track.lineage, "labelled_by": found.bundle}
-        sighting = dict(track) | first | {"id": row, "media_id": report.media, "track": 0, "boxes": boxes}
+        sighting = dict(track) | first | {"id": row, "media_id": report.media, "track": 0}
         rows: list[tuple[Any, dict[str, Any]]] = [
             (Media, media | where | {"path": report.path}),
             (Sighting, sighting | where | {"jpeg": self._jpeg}),
         ]
         for face in track.face_tracks:
             confirmed = self._random.random() < 0.1
-            own = {"id": row, "sighting_id": row, "face_track": 0, "scene": report.media, "boxes": boxes[:4]}
+            own = {"id": row, "sighting_id": row, "face_track": 0, "scene": report.media, "boxes": face.boxes}
             own |= {"encounter": str(number // 50), "pixels": face.pixels, "jpeg": self._jpeg, "species": APE.name}
             verdict = {"verdict": "confirmed", "individual_id": who, "decided_by": "ada"}
             rows.append((Face, own | (verdict if confirmed else dict.fromkeys(verdict))))

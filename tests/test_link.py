@@ -20,10 +20,10 @@ from panthoot_agent.link.stick import exchange
 from panthoot_agent.station import run_station
 from panthoot_cloud import status
 from panthoot_cloud.backup import back_up, restore
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
+from panthoot_cloud.decisions.originals import request_original
 from panthoot_cloud.ingest import consumer
 from panthoot_cloud.ingest.stick import import_stick
-from panthoot_cloud.privacy.originals import request_original
 from panthoot_cloud.stations.embedded_broker import embedded_broker
 from panthoot_cloud.stations.rollouts import Rollouts
 from panthoot_cloud.store.tables import Face, Media, Original, Sighting

@@ -17,7 +17,7 @@ from support.tiny import tiny_bundle
 from typer.testing import CliRunner
 
 from panthoot.main import app
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.stations.overview import station_views
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Embedding, Face, Match, Media, Sighting

@@ -3,7 +3,7 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store.tables import Face, Individual, Media, Sighting
 
 

@@ -13,7 +13,7 @@ from support.servers import eventually
 from support.threaded_link import files, taken_at
 
 from panthoot_agent.intake import archive
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.ingest.stick import import_stick
 from panthoot_cloud.store.tables import Camera, Correction, Deployment, Media, Sighting
 

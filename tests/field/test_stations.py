@@ -22,7 +22,7 @@ from panthoot_agent.ledger.database import DamagedLedgerError
 from panthoot_agent.link.identity import next_run, own_identity
 from panthoot_agent.station import run_station
 from panthoot_cloud.backup import back_up, restore
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.ingest.reception import Envelope, receive
 from panthoot_cloud.ingest.stick import import_stick
 from panthoot_cloud.stations.access import Access

@@ -87,7 +87,7 @@ def enrol(
     config: Config = None,
 ) -> None:
     """Add named photos to the gallery. A running HQ then matches earlier sightings again."""
-    from panthoot_cloud.individuals.catalogue import Catalogue
+    from panthoot_cloud.decisions.catalogue import Catalogue
     from panthoot_cloud.individuals.folder import NamedFaces
     from panthoot_cloud.individuals.portraits import require_ape
     from panthoot_cloud.stations.rollouts import Rollouts

@@ -77,8 +77,8 @@ def deployments(
     config: Config = None,
 ) -> None:
     """Import where and when the cameras stood."""
+    from panthoot_cloud.decisions.survey_editor import SurveyEditor
     from panthoot_cloud.survey.sheets.columns import deployment_rows
-    from panthoot_cloud.survey.sheets.editor import SurveyEditor
 
     sheet = deployment_rows(str(table), table.read_bytes())
     with open_store(load_settings(config, data=data)) as store:
@@ -92,8 +92,8 @@ def corrections(
     table: Table, dates: Dates = None, dry_run: DryRun = False, data: Data = None, config: Config = None
 ) -> None:
     """Import corrections of files' clocks or cameras."""
+    from panthoot_cloud.decisions.survey_editor import SurveyEditor
     from panthoot_cloud.survey.sheets.columns import correction_rows
-    from panthoot_cloud.survey.sheets.editor import SurveyEditor
 
     sheet = correction_rows(str(table), table.read_bytes())
     with open_store(load_settings(config, data=data)) as store:

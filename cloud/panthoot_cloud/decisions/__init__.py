@@ -1,1 +1,1 @@
-"""How people change things: every change is checked for conflicts, logged, and can be undone."""
+"""What people can do. Each action is one change: checked, logged and open to undo. Start at `changes.py`."""

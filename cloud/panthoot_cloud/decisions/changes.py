@@ -25,14 +25,16 @@ from panthoot_cloud.store.tables import (
     Watch,
     now,
 )
+from panthoot_cloud.store.tables.base import columns_of
+from panthoot_cloud.store.tables.decisions import FaceDecisions, SightingDecisions
 from panthoot_cloud.survey.cameras.deployments import settle_deployments
 from panthoot_cloud.survey.cameras.placement import settle_corrections
 from panthoot_cloud.survey.repeats.spots import settle_spots
 
 REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     Individual: ("name", "sex", "age_class", "notes", "retired"),
-    Face: ("verdict", "individual_id", "rejected", "decided_by", "species"),
-    Sighting: ("label", "lineage", "corrected_by", "stage", "stage_score", "private"),
+    Face: (*columns_of(FaceDecisions), "species"),
+    Sighting: (*columns_of(SightingDecisions), "label", "lineage", "stage", "stage_score"),
     Deployment: ("retired",),
     Correction: ("retired",),
     Spot: ("held",),
@@ -51,7 +53,7 @@ class Change:
     def __init__(self, session: Session, actor: str) -> None:
         self.session = session
         self.actor = actor
-        self._caution = present_precondition()
+        self._precondition = present_precondition()
         self._relied_on: _Rows = {table: {} for table in REMEMBERED}
         self._before: _Rows = {table: {} for table in REMEMBERED}
         self._doubts: list[str] = []
@@ -88,7 +90,7 @@ class Change:
         settle_corrections(session, changed[Correction])
         settle_spots(session, changed[Spot])
         if doubts := " ".join(self._doubts):
-            if self._caution.ask:
+            if self._precondition.ask:
                 raise DoubtError(doubts)
             summary = f"{summary}. {doubts}"
 
@@ -110,7 +112,7 @@ class Change:
 
     def unseen(self) -> list[AnyRow]:
         """What was done to the rows that it relies on, since its caller last looked."""
-        seen = self._caution.seen
+        seen = self._precondition.seen
         return [] if seen is None else actions_since(self.session, seen, _by_id(self._relied_on))
 
 

@@ -21,7 +21,6 @@ from panthoot_cloud.survey.cameras.deployments import Period
 from panthoot_cloud.survey.cameras.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
 from panthoot_core import __version__
 from panthoot_core.species.taxonomy import APE_TAXA, HUMAN, RANKS, Taxon
-from panthoot_core.vision.boxes import Box
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 
@@ -139,7 +138,7 @@ def _observations(file: ExportedFile, deployment: Deployment) -> Iterator[tuple[
             None,
         )
     for seen in file.sightings:
-        times = seen.row.boxes[0][0], seen.row.boxes[-1][0]
+        times = seen.row.boxes[0].t, seen.row.boxes[-1].t
         further = list(seen.named)
         own = further.pop(0) if seen.has_own_name else None
         kind, taxon = _kind(seen)
@@ -173,7 +172,7 @@ def _classification(seen: ExportedSighting, who: Individual | None) -> Fields:
 
 
 def _bounds(seen: ExportedSighting) -> Fields:
-    box = [round(value, 4) for value in Box(*max(seen.row.boxes, key=lambda row: row[5])[1:5]).clipped()]
+    box = [round(value, 4) for value in max(seen.row.boxes, key=lambda each: each.score).box.clipped()]
     return dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True)) if min(box[2:]) > 0 else {}
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from panthoot_cloud.exports.source import ExportedFile, ExportedSighting, ExportSource
 from panthoot_cloud.store.tables import Media
 from panthoot_core import __version__
-from panthoot_core.vision.boxes import Box
 
 CATEGORIES = {"animal": "1", "person": "2", "vehicle": "3"}
 
@@ -48,16 +47,16 @@ def _entry(file: ExportedFile, classes: dict[str, str]) -> dict[str, Any]:
         {
             "category": CATEGORIES[seen.kind],
             "conf": round(score, 3),
-            "bbox": [round(value, 4) for value in Box(*box).clipped()],
+            "bbox": [round(value, 4) for value in box.clipped()],
             **({"frame_number": round(t * rate)} if rate else {}),
             **_classifications(seen, classes),
         }
         for seen in file.sightings
-        for t, *box, score in seen.row.boxes
+        for t, box, score in seen.row.boxes
     ]
     if not rate:
         return {"detections": detections}
-    frames = sorted({0, *(round(row[0] * rate) for seen in file.sightings for row in seen.row.boxes)})
+    frames = sorted({0, *(round(each.t * rate) for seen in file.sightings for each in seen.row.boxes)})
     return {"frame_rate": rate, "frames_processed": frames, "detections": detections}
 
 

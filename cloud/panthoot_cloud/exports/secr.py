@@ -10,7 +10,7 @@ from pathlib import Path
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports.source import ExportSource
 from panthoot_cloud.individuals.portraits import require_ape
-from panthoot_cloud.species.relabelling import may_be_ape
+from panthoot_cloud.sightings.relabelling import may_be_ape
 from panthoot_cloud.survey.cameras.deployments import Period, days_worked
 from panthoot_cloud.survey.cameras.positions import position_of, relative_metres, utm_metres
 from panthoot_core.species.taxonomy import GREAT_APE, ape_species

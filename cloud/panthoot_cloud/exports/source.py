@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports.options import Options
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import AnyRow
 from panthoot_cloud.store.tables import Camera, Face, Individual, Match, Media, Sighting
 from panthoot_cloud.survey.cameras.deployments import ALWAYS, Calendar, Period
@@ -26,11 +26,11 @@ UNREVIEWED = "sighting(s) have a face that nobody has reviewed, and so may lack 
 FILES_PER_QUERY = 500
 NAMED_IN_A_NOTE = 20
 
-_UNREAD = {"jpeg", "species_vector", "top_five", "history", "first_lineage"}
+_UNREAD = {"jpeg", "species_vector", "top_five", "history", "first_lineage", "corrected_lineage"}
 _SIGHTINGS = select(*(column for column in Sighting.__table__.c if column.key not in _UNREAD))
 _FACES = select(
     Face.sighting_id,
-    Face.face_track,
+    Face.is_own,
     Face.species,
     Face.verdict,
     Face.individual_id,
@@ -214,7 +214,7 @@ class ExportSource:
             matched = face.matched if self.options.identities == "automatic" else None
             if who := self.individuals.get(face.individual_id or matched or 0):
                 named[who] = named.get(who) or (face.decided_by if face.individual_id else None)
-                has_own_name |= face.face_track == 0
+                has_own_name |= face.is_own
             elif face.verdict is None and face.species != NO_APE:
                 unreviewed.add(face.species)
         return ExportedSighting(row, Taxon(row.label, tuple(row.lineage)), named, has_own_name, unreviewed)

@@ -1,1 +1,1 @@
-"""The catalogue of individuals: what people decide, and the machine keeping its matches in step."""
+"""The machine's part in naming individuals: galleries, matches and groups, kept in step with the catalogue."""

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select, update
 
 from panthoot_cloud.matching.discovery import discover
 from panthoot_cloud.matching.gallery import MIN_PIXELS
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Embedding, Face, Match
 from panthoot_core.bundles.manifest import FaceEmbedderEntry
@@ -29,7 +29,7 @@ def regroup(store: Store, embedder: FaceEmbedderEntry) -> None:
 
     wanted: dict[int, int] = {}
     for unknown in by_species.values():
-        frames = [{(face.scene, t) for t, *_ in face.boxes} for face in unknown]
+        frames = [{(face.scene, each.t) for each in face.boxes} for face in unknown]
         for group in discover(
             np.stack([vectors.unpack(face.vector) for face in unknown]), frames, embedder.group_above
         ):

@@ -14,7 +14,7 @@ from panthoot_cloud.background import DutyCycle, keep_doing
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.grouping import regroup
 from panthoot_cloud.individuals.reembedding import embed_some, has_vector, switch_space
-from panthoot_cloud.ingest.reports import register_space
+from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.matching.apes import ApeFace, match_apes
 from panthoot_cloud.matching.gallery import Outcome, Query
 from panthoot_cloud.store import AnyRow, Store, state_of
@@ -190,8 +190,8 @@ class Identifier:
 
 
 def _ask(face: AnyRow, confirmed: Sequence[AnyRow]) -> ApeFace:
-    times = frozenset(t for t, *_ in face.boxes)
-    beside = [other.individual_id for other in confirmed if any(t in times for t, *_ in other.boxes)]
+    times = frozenset(each.t for each in face.boxes)
+    beside = [other.individual_id for other in confirmed if any(each.t in times for each in other.boxes)]
     query = Query(vectors.unpack(face.vector), face.pixels, [*(face.rejected or ()), *beside], times)
     if face.corrected_by or face.first_lineage is None:  # the latter is an enrolled photo
         return ApeFace(query, face.species, by_person=True)

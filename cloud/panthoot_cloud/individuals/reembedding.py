@@ -5,7 +5,7 @@ from collections import defaultdict
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual, Media, Sighting
 from panthoot_core.bundles.manifest import EmbedderEntry

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud import names
 from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.species.relabelling import follow_label
+from panthoot_cloud.sightings.relabelling import follow_label
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.batches import in_batches, load
 from panthoot_cloud.store.tables import Face, Individual, Match, Sighting
@@ -61,9 +61,9 @@ def _require_one_face_a_frame(session: Session, changed: Sequence[Face]) -> None
 def _require_agreement(sighting: Sighting) -> None:
     if sighting.is_private and any(face.individual_id for face in sighting.faces):
         raise RefusedError(f"Sighting {sighting.id} is hidden as a person, so its face cannot be named.")
-    for own in sighting.faces[:1]:
-        if own.individual_id and sighting.corrected_by and ape_species(sighting.taxon) != own.species:
-            raise RefusedError(
-                f"Sighting {sighting.id} has a face confirmed as a {own.species}, so it cannot be {sighting.label}. "
-                "Reject that name first."
-            )
+    own = sighting.own_face
+    if own and own.individual_id and sighting.correction and ape_species(sighting.correction) != own.species:
+        raise RefusedError(
+            f"Sighting {sighting.id} has a face confirmed as a {own.species}, so it cannot be {sighting.label}. "
+            "Reject that name first."
+        )

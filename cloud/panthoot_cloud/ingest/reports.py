@@ -7,6 +7,7 @@ from PIL import Image
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, selectinload
 
+from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.ingest.moved_files import follow_moves, refile
 from panthoot_cloud.ingest.revisions import revise
 from panthoot_cloud.stations.early_messages import attach, let_wait, waiting_for
@@ -14,7 +15,7 @@ from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Replaced, Sighting, Space, now
 from panthoot_cloud.store.tables.media import IS_UNREADABLE
 from panthoot_cloud.survey.cameras.placement import Placer, doubt_overlaps, encounter, follow_clocks
-from panthoot_core.protocol.findings import Findings, Observation
+from panthoot_core.protocol.findings import Findings
 from panthoot_core.protocol.messages import AboutAnalysis, BadMessageError, Move, PictureMessage, Report
 from panthoot_core.species.taxonomy import Taxon, ape_species
 
@@ -152,23 +153,15 @@ class Ingestion:
                 self._spaces[space] = length
 
 
-def register_space(session: Session, name: str, dimensions: int) -> None:
-    space = session.get(Space, name)
-    if space is None:
-        session.add(Space(name=name, dimensions=dimensions))
-        session.flush()
-    elif space.dimensions != dimensions:
-        raise BadMessageError(f"embeddings of the space {name} have {space.dimensions} values, not {dimensions}")
-
-
 def _sighting(report: Report, number: int, encounter: str) -> Sighting:
     findings, track = report.findings, report.findings.tracks[number]
     faces = [
         Face(
             face_track=place,
             reported_as=place,
+            is_own=face is track.own_face,
             scene=report.media,
-            boxes=_rows(face.boxes),
+            boxes=face.boxes,
             encounter=encounter,
             pixels=face.pixels,
             species=ape_species(Taxon(track.label, track.lineage)),
@@ -181,7 +174,7 @@ def _sighting(report: Report, number: int, encounter: str) -> Sighting:
         first_label=track.label,
         first_lineage=track.lineage,
         labelled_by=findings.bundle,
-        boxes=_rows(track.boxes),
+        boxes=track.boxes,
         faces=faces,
         **track.model_dump(include={"kind", "score", "label", "lineage", "label_score", "top_five", "species_vector"}),
     )
@@ -203,11 +196,6 @@ def _has_better_time(replaced: Media, media: Media) -> bool:
 def _may_yet_count(station: str, message: AboutAnalysis, media: Media) -> bool:
     """Its report may still come, or the two stations may turn out to be one."""
     return message.version > media.version if media.station == station else message.version == media.version
-
-
-def _rows(boxes: tuple[Observation, ...]) -> list[list[float]]:
-    """t, x, y, width, height and score."""
-    return [[round(value, 4) for value in (t, *box, score)] for t, box, score in boxes]
 
 
 def require_small_jpeg(jpeg: bytes) -> None:

@@ -1,17 +1,18 @@
 """Replacing a file's sightings with those of a later analysis, without losing what people decided about them.
 
 An earlier sighting that a later one covers keeps its row, and so its id in the log of actions, and takes the later
-one's findings. One that none covers goes, unless a person has judged it.
+one's `SightingFindings`. One that none covers goes, unless a person has judged it.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.species.relabelling import follow_label
+from panthoot_cloud.sightings.relabelling import follow_label, relabel
 from panthoot_cloud.store.tables import Face, Sighting
+from panthoot_core.protocol.findings import Observation
 from panthoot_core.vision.boxes import iou
 
 SAME_THING_IOU = 0.3
@@ -19,9 +20,7 @@ SAME_THING_IOU = 0.3
 NEAR_SECONDS = 1.0
 """Two analyses look at different frames, so a path counts as reaching this far past its ends."""
 
-_A_PERSONS = {"label", "lineage", "corrected_by", "stage", "stage_score"}
-_HQS = {"id", "media_id", "history", "camera_id", "taken_at", "spot_id", "held", "private"}
-_FINDINGS = set(Sighting.__table__.columns.keys()) - _A_PERSONS - _HQS
+_Tracked = TypeVar("_Tracked", Sighting, Face)
 
 
 def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighting]) -> list[Sighting]:
@@ -51,8 +50,9 @@ def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighti
 
 
 def _inherit(session: Session, olds: list[Sighting], new: Sighting) -> Sighting:
-    row, *fragments = sorted(olds, key=lambda old: not old.corrected_by)
+    row, *fragments = sorted(olds, key=lambda old: not old.decisions)
     old_faces = sorted((face for old in olds for face in old.faces), key=lambda face: face.face_track)
+    reported_own = new.own_face.reported_as if new.own_face else None
     new_faces, new.faces = list(new.faces), []
     judged = [face for face in old_faces if face.is_judged]
     for face in judged:
@@ -62,25 +62,32 @@ def _inherit(session: Session, olds: list[Sighting], new: Sighting) -> Sighting:
             face.reported_as, face.boxes, face.scene = twin.reported_as, twin.boxes, twin.scene
             new_faces.remove(twin)
 
-    own = [face for face in judged if face.face_track == 0 and face.verdict == "confirmed"]
-    others = sorted(
-        (face for face in (*judged, *new_faces) if face not in own),
-        key=lambda face: (face.reported_as is None, face.reported_as),
+    own = _own_face([*judged, *new_faces], reported_own)
+    faces = sorted(
+        (*judged, *new_faces), key=lambda face: (face is not own, face.reported_as is None, face.reported_as)
     )
     for face in set(old_faces) - set(judged):
         session.delete(face)
     for fragment in fragments:
         fragment.faces = []
-    row.faces = [*own, *others]
-    for place, face in enumerate(row.faces):
-        face.face_track = place
+    row.faces = faces
+    for place, face in enumerate(faces):
+        face.face_track, face.is_own = place, face is own
     for fragment in fragments:
+        row.take_decisions(fragment)
         session.delete(fragment)
 
-    for name in _FINDINGS if row.corrected_by else _FINDINGS | _A_PERSONS:
-        setattr(row, name, getattr(new, name))
+    row.take_findings(new)
+    relabel(row, row.first, None)
     follow_label(session, row)
     return row
+
+
+def _own_face(faces: Sequence[Face], reported_own: int | None) -> Face | None:
+    """One that a person named stays the animal's own. Otherwise the later analysis decides, if it found any."""
+    named = [face for face in faces if face.is_own and face.verdict == "confirmed"]
+    reported = [face for face in faces if reported_own is not None and face.reported_as == reported_own]
+    return next(iter(named or reported or [face for face in faces if face.is_own]), None)
 
 
 def _remove(session: Session, sighting: Sighting) -> None:
@@ -90,30 +97,28 @@ def _remove(session: Session, sighting: Sighting) -> None:
 
 
 def _can_join(old: Sighting, others: list[Sighting]) -> bool:
-    together = [old, *others]
-    labels = {each.label for each in together if each.corrected_by}
-    individuals = {face.individual_id for each in together for face in each.faces[:1] if face.individual_id}
+    individuals = {face.individual_id for each in (old, *others) if (face := each.own_face) and face.individual_id}
     side_by_side = any(_overlap_in_time(old, other) for other in others)
-    return len(labels) <= 1 and len(individuals) <= 1 and not side_by_side
+    return all(map(old.agrees_with, others)) and len(individuals) <= 1 and not side_by_side
 
 
 def _overlap_in_time(one: Sighting, other: Sighting) -> bool:
-    return bool(one.boxes[0][0] <= other.boxes[-1][0] and other.boxes[0][0] <= one.boxes[-1][0])
+    return one.boxes[0].t <= other.boxes[-1].t and other.boxes[0].t <= one.boxes[-1].t
 
 
-def _best_cover(old: Sighting | Face, candidates: Sequence[Any]) -> Any:  # noqa: ANN401  (of the candidates' type)
+def _best_cover(old: _Tracked, candidates: Sequence[_Tracked]) -> _Tracked | None:
     overlaps = [_overlap(old.boxes, candidate.boxes) for candidate in candidates]
     best = max(range(len(candidates)), key=lambda index: overlaps[index], default=None)
     return None if best is None or overlaps[best] == 0 else candidates[best]
 
 
-def _overlap(old: list[Any], new: list[Any]) -> float:
+def _overlap(old: Sequence[Observation], new: Sequence[Observation]) -> float:
     """The IoUs of the old boxes with the new path, summed over the time that they share; 0 unless they agree there."""
-    path = np.array(new, np.float32)
-    shared = [row for row in old if path[0, 0] - NEAR_SECONDS <= row[0] <= path[-1, 0] + NEAR_SECONDS]
+    shared = [each for each in old if new[0].t - NEAR_SECONDS <= each.t <= new[-1].t + NEAR_SECONDS]
     if not shared:
         return 0.0
-    rows = np.array(shared[:: len(shared) // 100 + 1], np.float32)
-    there = np.stack([np.interp(rows[:, 0], path[:, 0], path[:, column]) for column in range(1, 5)], axis=1)
-    mean = float(iou(rows[:, 1:5], there.astype(np.float32)).diagonal().mean())
+    times, boxes, _ = zip(*shared[:: len(shared) // 100 + 1], strict=True)
+    new_times, new_boxes, _ = zip(*new, strict=True)
+    there = np.stack([np.interp(times, new_times, side) for side in np.transpose(new_boxes)], axis=1)
+    mean = float(iou(boxes, there.astype(np.float32)).diagonal().mean())
     return mean * len(shared) if mean >= SAME_THING_IOU else 0.0

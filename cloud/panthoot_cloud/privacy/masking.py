@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.store.tables import Face, Media, Original, Sighting
 from panthoot_core.bundles.manifest import FaceDetectorEntry
+from panthoot_core.protocol.findings import Observation
 from panthoot_core.species.crops import body_region
 from panthoot_core.species.taxonomy import Guess, Taxon, may_be_human
 from panthoot_core.vision.boxes import WHOLE_FRAME, Box, Size, iou
@@ -94,18 +95,18 @@ def _arrived(jpeg: bytes | None) -> bytes:
     return jpeg
 
 
-def _framings(sighting: Sighting, path: list[list[float]], region_of: Callable[[Box, Size], Box]) -> list[Framing]:
+def _framings(sighting: Sighting, path: Sequence[Observation], region_of: Callable[[Box, Size], Box]) -> list[Framing]:
     size = sighting.media.width or 1, sighting.media.height or 1
-    return [Framing(t, region_of(Box(*box), size)) for t, *box, _ in path]
+    return [Framing(t, region_of(box, size)) for t, box, _ in path]
 
 
 def _whereabouts(sighting: Sighting, t: float) -> list[Box]:
     """One box around where it may have been at this time, if it was there. Its stored path has gaps."""
     path = sighting.boxes
-    if not path[0][0] - NEAR_SECONDS <= t <= path[-1][0] + NEAR_SECONDS:
+    if not path[0].t - NEAR_SECONDS <= t <= path[-1].t + NEAR_SECONDS:
         return []
-    around = [row for row in path if row[0] <= t][-1:] + [row for row in path if row[0] >= t][:1]
-    lefts, tops, rights, bottoms = zip(*(Box(*row[1:5]).scaled(MARGIN).corners((1, 1)) for row in around), strict=True)
+    around = [box for at, box, _ in path if at <= t][-1:] + [box for at, box, _ in path if at >= t][:1]
+    lefts, tops, rights, bottoms = zip(*(box.scaled(MARGIN).corners((1, 1)) for box in around), strict=True)
     return [Box(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))]
 
 

@@ -3,21 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.decisions.changes import changing
-from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.store import Store
-from panthoot_cloud.store.tables import Action, Media, Original, Sighting
-from panthoot_core.protocol.findings import Observation
+from panthoot_cloud.store.tables import Media, Original, Sighting
 from panthoot_core.protocol.messages import OriginalPicture, OriginalRequest
-from panthoot_core.vision.boxes import Box
-
-
-def request_original(store: Store, actor: str, sighting: int) -> Action:
-    with changing(store, actor) as change:
-        if (found := change.session.get(Sighting, sighting)) is None:
-            raise NotFoundError(f"There is no sighting {sighting}.")
-        ask_station(change.session, found)
-        return change.commit("access", f"requested the original of sighting {sighting} from {found.media.station}")
 
 
 def ask_station(session: Session, sighting: Sighting) -> None:
@@ -30,8 +17,7 @@ def open_requests(session: Session) -> list[tuple[str, OriginalRequest]]:
     query = select(Media.station, Media.id, Sighting.id, Sighting.boxes).join(Media).where(Sighting.id.in_(waiting))
     requests = []
     for station, media, sighting, boxes in session.execute(query):
-        t, *box, score = max(boxes, key=lambda row: row[3] * row[4] * row[5])
-        seen = Observation(t, Box(*box), score)
+        seen = max(boxes, key=lambda each: each.box.area * each.score)
         requests.append((station, OriginalRequest(sighting=sighting, media=media, seen=seen)))
     return requests
 

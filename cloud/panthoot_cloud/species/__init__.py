@@ -1,1 +1,1 @@
-"""The species of HQ's sightings: what people say they are, and the machine refining the rest."""
+"""Refining the species of HQ's sightings, from their look-alikes and from what people said."""

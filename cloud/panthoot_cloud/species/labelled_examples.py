@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.reclassification.detections import Labelled
-from panthoot_cloud.species.relabelling import BY_NAME
+from panthoot_cloud.sightings.relabelling import BY_NAME
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Media, Sighting
 from panthoot_cloud.store.tables.species import BodyEmbedding

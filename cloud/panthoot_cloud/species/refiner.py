@@ -16,8 +16,8 @@ from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.reclassification.apes import BY_FACE, Settled, settle_ape
 from panthoot_cloud.reclassification.detections import Detections, Labelled, Refinement, Result
 from panthoot_cloud.reclassification.methods import Method, reclassify
+from panthoot_cloud.sightings.relabelling import follow_label, relabel
 from panthoot_cloud.species.labelled_examples import embed_teachers, teachers
-from panthoot_cloud.species.relabelling import follow_label, relabel
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Face, Individual, Match, Media, Sighting
 from panthoot_core.inference.models import Models
@@ -143,7 +143,7 @@ def _read(session: Session) -> _Stored:
     face = Face.species, Face.verdict, Match.decision, Individual.species.label("matched")
     query = select(Sighting.id, Media.species_space, Sighting.species_vector, *first, *present, *face)
     query = query.select_from(Sighting).join(Media)
-    query = query.outerjoin(Face, (Face.sighting_id == Sighting.id) & (Face.face_track == 0))
+    query = query.outerjoin(Face, (Face.sighting_id == Sighting.id) & Face.is_own)
     query = query.outerjoin(Match).outerjoin(Individual, Individual.id == Match.individual_id)
     query = query.where(is_due, ~Sighting.held, Sighting.kind == "animal", Sighting.species_vector.is_not(None))
 

@@ -11,7 +11,7 @@ from sqlalchemy import Select, String, bindparam, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.matching.enrolled import Integers
-from panthoot_cloud.species.relabelling import BY_NAME
+from panthoot_cloud.sightings.relabelling import BY_NAME
 from panthoot_cloud.store.tables import Camera, Face, Match, Media, Sighting, now
 from panthoot_cloud.survey.cameras.deployments import Calendar, Period, days_worked
 from panthoot_core.species.taxonomy import BLANK, Lineage

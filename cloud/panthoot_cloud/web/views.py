@@ -10,7 +10,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, joinedload, selectinload, undefer
 
 from panthoot_cloud.decisions.changes import FINAL
-from panthoot_cloud.species.relabelling import BY_NAME, NO_APE
+from panthoot_cloud.sightings.relabelling import BY_NAME, NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Original, Sex, Sighting
 
@@ -240,7 +240,7 @@ class Viewer:
         )
 
     def _sighting(self, sighting: Sighting, is_beside_people: bool) -> SightingView:
-        named = sighting.faces[0] if sighting.stage == BY_NAME and sighting.faces else None
+        named = sighting.own_face if sighting.stage == BY_NAME else None
         return SightingView(
             **{name: getattr(sighting, name) for name in ("id", "kind", "score", "label", "first_label", "held")},
             hidden=sighting.is_private,
@@ -249,8 +249,8 @@ class Viewer:
             corrected_by=named.decided_by if named else sighting.corrected_by,
             stage=None if named else sighting.stage,
             stage_score=sighting.stage_score,
-            start=sighting.boxes[0][0],
-            end=sighting.boxes[-1][0],
+            start=sighting.boxes[0].t,
+            end=sighting.boxes[-1].t,
             picture=self._versioned_picture(sighting, is_beside_people) if sighting.has_picture else None,
             faces=[self._face(face) for face in sighting.faces if face.species != NO_APE],
         )

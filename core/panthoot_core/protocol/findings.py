@@ -55,7 +55,11 @@ class Track(Part, frozen=True):
     boxes: tuple[Observation, ...] = Field(min_length=1)
     species_vector: Vector | None = None
     face_tracks: tuple[FaceTrack, ...] = ()
-    """The first is taken for the animal's own. Others may be fragments of it, or a carried infant's."""
+
+    @property
+    def own_face(self) -> FaceTrack | None:
+        """A message lists it first. The others may be fragments of it, or a carried infant's."""
+        return next(iter(self.face_tracks), None)
 
 
 class Findings(Part, frozen=True):

@@ -8,12 +8,12 @@ import pytest
 from support.browsing import match_faces, parts
 from support.samples import ape, deliver, other, report
 
+from panthoot_cloud.decisions.catalogue import Catalogue
+from panthoot_cloud.decisions.survey_editor import SurveyEditor
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports import export
 from panthoot_cloud.exports.options import Options
-from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.survey.sheets.columns import deployment_rows
-from panthoot_cloud.survey.sheets.editor import SurveyEditor
 from panthoot_core.species.taxonomy import BLANK
 
 FIFI, FLO = [1, 0], [0, 1]

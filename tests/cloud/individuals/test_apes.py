@@ -4,8 +4,8 @@ import pytest
 from support.painted import face_embedder, painted_models
 from support.samples import ape, deliver, report, taxon, unsure
 
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.changes import undo
-from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.species.refiner import Refiner

@@ -2,7 +2,7 @@ from sqlalchemy import select
 from support.painted import face_embedder
 from support.samples import ape, deliver, face_picture, media_id, report
 
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.individuals.reembedding import lacking_pictures

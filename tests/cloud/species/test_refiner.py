@@ -6,8 +6,8 @@ from support.browsing import parts, signed_in
 from support.painted import painted_models
 from support.samples import Population, animal, ape, deliver, jpeg, other, report, sure, taxon, unsure
 
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.changes import undo
-from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.species import refiner as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting

@@ -1,3 +1,5 @@
+import json
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,6 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import URL, create_engine, select
 from support.samples import ape, column, deliver, face_picture, jpeg, media_id, other, report
 
+from panthoot_cloud.decisions.changes import undo
 from panthoot_cloud.store import DATABASE_FILE, Store, migrate
 from panthoot_cloud.store.tables import EarlyPicture, Face, Media, Sighting, Table
 from panthoot_core.errors import PanthootError
@@ -74,3 +77,30 @@ def test_files_stored_before_there_were_cameras_get_theirs(tmp_path):
     with Store(url) as store, store.reading() as session:
         placed = [(media.assigned.name, media.taken_at) for media in session.scalars(select(Media).order_by(Media.id))]
     assert placed == [("ridge", datetime(2026, 1, 1)), ("", None)]
+
+
+def test_corrections_that_were_stored_in_the_label_alone_can_still_be_undone_one_by_one(data, tmp_path):
+    shutil.copyfile(data / "released" / "e3561dc" / "data" / DATABASE_FILE, tmp_path / DATABASE_FILE)
+    with closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database, database:
+        faceless = "SELECT id FROM sightings WHERE id NOT IN (SELECT coalesce(sighting_id, 0) FROM faces)"
+        (number,) = database.execute(faceless).fetchone()
+        database.execute("UPDATE sightings SET label = 'leopard', corrected_by = 'ana' WHERE id = ?", [number])
+        for label, by in (("animal", None), ("duiker", "ana")):
+            was = {"label": label, "lineage": [], "corrected_by": by, "stage": None, "stage_score": None}
+            before = {"sightings": {number: was}, "individuals": {}, "mentions": []}
+            database.execute(
+                "INSERT INTO actions (kind, summary, actor, at, before, undone) VALUES ('correct', '', 'ana', ?, ?, 0)",
+                ["2026-01-01 00:00:00", json.dumps(before)],
+            )
+    with Store.open(Settings(data=tmp_path)) as store:
+
+        def labels():
+            with store.reading() as session:
+                return session.execute(select(Sighting.label, Sighting.corrected_label).filter_by(id=number)).one()
+
+        assert labels() == ("leopard", "leopard")
+        undo(store, "ana")
+        assert labels() == ("duiker", "duiker")
+        undo(store, "ana")
+        assert labels() == ("animal", None)
+        assert not any(column(store, Face.is_own != (Face.face_track == 0)))

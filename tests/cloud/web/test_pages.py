@@ -6,7 +6,7 @@ from support import servers
 from support.browsing import match_faces, parts, served, signed_in
 from support.samples import animal, ape, column, deliver, face_picture, media_id, other, report, sure, taxon, unsure
 
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.store.tables import Action, Face, Individual
 from panthoot_core.species.taxonomy import group
 

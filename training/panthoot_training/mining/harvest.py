@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from panthoot_agent.analysis import SamplingRate, analyse
 from panthoot_agent.analysis.scene import Scene
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Face, Media, Sighting
 from panthoot_core.inference.faces import head_region

@@ -1,5 +1,6 @@
 """What all tables share, and the one row that describes the database itself."""
 
+import inspect
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -12,6 +13,11 @@ IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
 def now() -> datetime:
     """In UTC, without a zone, as SQLite would drop it."""
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def columns_of(group: type) -> tuple[str, ...]:
+    """The names of the columns that a mixin gives its table."""
+    return tuple(inspect.get_annotations(group))
 
 
 class Table(DeclarativeBase):

@@ -1,17 +1,18 @@
 """What stations saw, and who it was."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, Index, String, UniqueConstraint, false
-from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
+from sqlalchemy import ForeignKey, Index, String, UniqueConstraint, false, true
+from sqlalchemy.orm import Mapped, column_property, declared_attr, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table
+from panthoot_cloud.store.tables.decisions import FaceDecisions, SightingDecisions
+from panthoot_cloud.store.tables.findings import Observations, SightingFindings
 from panthoot_cloud.store.tables.media import Media
+from panthoot_core.protocol.findings import Observation
 from panthoot_core.species.taxonomy import VEHICLE, Taxon
-
-Verdict = Literal["confirmed", "unidentifiable", "withdrawn"]
-"""A person's word on a face. Undoing an enrolment withdraws its faces."""
 
 Sex = Literal["female", "male"]
 AgeClass = Literal["infant", "juvenile", "subadult", "adult", "elderly"]
@@ -21,7 +22,9 @@ def may_hold_people(taxon: Taxon) -> bool:
     return taxon.is_human or taxon == VEHICLE
 
 
-class Sighting(Table):
+class Sighting(SightingFindings, SightingDecisions, Table):
+    """What analysis found and what people decided. The columns that are declared here are HQ's own."""
+
     __tablename__ = "sightings"
     __table_args__ = (
         UniqueConstraint("media_id", "track"),
@@ -34,33 +37,14 @@ class Sighting(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     media_id: Mapped[str] = mapped_column(ForeignKey("media.id"))
-    track: Mapped[int]
-    """Its place in the report. Negative if the latest analysis missed it, and it stays because a person judged it."""
-    kind: Mapped[str]
-    score: Mapped[float]
     label: Mapped[str]
     lineage: Mapped[list[Any]]
     """With the label, what holds now: a person's word, else HQ's refinement, else the first label."""
-    corrected_by: Mapped[str | None]
     stage: Mapped[str | None]
     stage_score: Mapped[float | None]
     """With the stage, what refined it."""
     history: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
     """The labels since the first: time, label, and who or what gave it."""
-    private: Mapped[bool | None]
-    """True from when it was labelled a person or a vehicle, whatever its label since. False once an admin clears it."""
-
-    first_label: Mapped[str]
-    first_lineage: Mapped[list[Any]]
-    label_score: Mapped[float]
-    top_five: Mapped[list[Any]] = mapped_column(deferred=True)
-    labelled_by: Mapped[str]
-    """These five are the station's, and change only with a new analysis."""
-
-    boxes: Mapped[list[Any]]
-    species_vector: Mapped[bytes | None] = mapped_column(deferred=True)
-    jpeg: Mapped[bytes | None] = mapped_column(deferred=True)
-    has_picture: Mapped[bool] = column_property(jpeg.is_not(None))
 
     camera_id: Mapped[int] = mapped_column(server_default="0")
     taken_at: Mapped[datetime | None]
@@ -71,11 +55,23 @@ class Sighting(Table):
 
     media: Mapped[Media] = relationship(back_populates="sightings")
     faces: Mapped[list["Face"]] = relationship(back_populates="sighting", order_by="Face.face_track")
-    """The first is the animal's own, and gives the sighting its individual."""
+
+    @declared_attr
+    @classmethod
+    def has_picture(cls) -> Mapped[bool]:
+        return column_property(cls.jpeg.is_not(None))
+
+    @property
+    def own_face(self) -> "Face | None":
+        return next((face for face in self.faces if face.is_own), None)
 
     @property
     def first(self) -> Taxon:
         return Taxon(self.first_label, tuple(self.first_lineage))
+
+    @property
+    def correction(self) -> Taxon | None:
+        return Taxon(self.corrected_label, tuple(self.corrected_lineage or ())) if self.corrected_label else None
 
     @property
     def taxon(self) -> Taxon:
@@ -88,7 +84,7 @@ class Sighting(Table):
 
     @property
     def is_judged(self) -> bool:
-        return bool(self.corrected_by) or any(face.is_judged for face in self.faces)
+        return bool(self.decisions) or any(face.is_judged for face in self.faces)
 
 
 class Individual(Table):
@@ -105,8 +101,8 @@ class Individual(Table):
     """Merged into another, or undone. The row stays for the log."""
 
 
-class Face(Table):
-    """A sighting's face track, or an enrolled photo. What a person decided is here; the machine's view is `Match`."""
+class Face(FaceDecisions, Table):
+    """A sighting's face track, or an enrolled photo. The machine's view of it is its `Match`."""
 
     __tablename__ = "faces"
     __table_args__ = (Index("ix_faces_by_verdict", "verdict", "id", "species", "sighting_id"), IDS_NEVER_REUSED)
@@ -114,12 +110,14 @@ class Face(Table):
     id: Mapped[int] = mapped_column(primary_key=True)
     sighting_id: Mapped[int | None] = mapped_column(ForeignKey("sightings.id"), index=True)
     face_track: Mapped[int]
-    """Its place among its sighting's faces."""
+    """Its place when its sighting's faces are listed."""
+    is_own: Mapped[bool] = mapped_column(server_default=true())
+    """Whether it is the animal's own face, which gives the sighting its individual. Another may be an infant's."""
     reported_as: Mapped[int | None]
     """Its place in the latest report, by which its picture finds it."""
     scene: Mapped[str] = mapped_column(index=True)
     """The hash of the clip or photo. Faces of one scene whose boxes share a time are different animals."""
-    boxes: Mapped[list[Any]]
+    boxes: Mapped[Sequence[Observation]] = mapped_column(Observations)
     encounter: Mapped[str]
     """Faces that are alike merely by light and place share this."""
     pixels: Mapped[int]
@@ -128,11 +126,6 @@ class Face(Table):
     has_picture: Mapped[bool] = column_property(jpeg.is_not(None))
 
     species: Mapped[str]
-    verdict: Mapped[Verdict | None] = mapped_column(String)
-    individual_id: Mapped[int | None] = mapped_column(ForeignKey("individuals.id"), index=True)
-    rejected: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
-    """The ids of the individuals that a person said it is not."""
-    decided_by: Mapped[str | None]
 
     sighting: Mapped[Sighting | None] = relationship(back_populates="faces")
     individual: Mapped[Individual | None] = relationship()
@@ -141,11 +134,7 @@ class Face(Table):
 
     @property
     def times(self) -> frozenset[float]:
-        return frozenset(t for t, *_ in self.boxes)
-
-    @property
-    def is_judged(self) -> bool:
-        return self.verdict is not None or bool(self.rejected)
+        return frozenset(each.t for each in self.boxes)
 
 
 class Space(Table):

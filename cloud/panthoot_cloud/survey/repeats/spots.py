@@ -14,6 +14,7 @@ from panthoot_cloud.store.batches import in_batches
 from panthoot_cloud.store.tables import Sighting, Spot
 from panthoot_cloud.survey.cameras.deployments import Turns
 from panthoot_cloud.survey.repeats.similarity import PictureDetail
+from panthoot_core.protocol.findings import Observation
 from panthoot_core.species.taxonomy import VEHICLE, Taxon
 from panthoot_core.vision.boxes import Box, iou
 
@@ -55,15 +56,15 @@ class StillSighting(NamedTuple):
     label: str
 
 
-def still_box(rows: Sequence[Sequence[float]]) -> Box | None:
-    first = Box(*rows[0][1:5])
+def still_box(path: Sequence[Observation]) -> Box | None:
+    first = path[0].box
     if (
         not 1e-6 < first.area <= LARGEST_AREA
         or first.width < 0
-        or abs(rows[-1][1] - first.x) > first.width * (1 - SAME_SPOT_IOU)
+        or abs(path[-1].box.x - first.x) > first.width * (1 - SAME_SPOT_IOU)
     ):
         return None
-    return first if len(rows) == 1 or iou([first], [Box(*row[1:5]) for row in rows]).min() >= SAME_SPOT_IOU else None
+    return first if len(path) == 1 or iou([first], [each.box for each in path]).min() >= SAME_SPOT_IOU else None
 
 
 def are_repeats(stills: Sequence[StillSighting]) -> bool:

@@ -11,13 +11,13 @@ from fastapi import APIRouter, Body, Depends, Form, HTTPException, Response, Upl
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.errors import NotFoundError, RefusedError
-from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.individuals.portraits import NoPortraitError, Portrait, read_portrait, require_ape
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
 from panthoot_cloud.matching import gallery
 from panthoot_cloud.privacy.masking import picture_of_face
-from panthoot_cloud.species.relabelling import NO_APE
+from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action, Face, Match
 from panthoot_cloud.web.api.sightings import picture

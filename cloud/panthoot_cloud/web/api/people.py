@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from panthoot_cloud.individuals.catalogue import Catalogue
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Admin, Id, Reading, ThisHq

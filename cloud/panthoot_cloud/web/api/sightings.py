@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select, tuple_
 
 from panthoot_cloud.decisions.changes import changing
+from panthoot_cloud.decisions.originals import request_original
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.exports.options import Day
 from panthoot_cloud.individuals.appearances import shows_individual
 from panthoot_cloud.privacy.masking import Shown, may_show_a_person, picture_of_sighting, shows_people
-from panthoot_cloud.privacy.originals import request_original
 from panthoot_cloud.species.groups import labels_under
 from panthoot_cloud.store.tables import Action, Camera, Media, Original, Sighting, now
 from panthoot_cloud.survey.cameras.deployments import span_of

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from panthoot_cloud.decisions.survey_editor import EditResult, SurveyEditor
 from panthoot_cloud.exports.options import Day
 from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot, now
 from panthoot_cloud.survey import figures
@@ -15,7 +16,6 @@ from panthoot_cloud.survey.cameras.deployments import span_of
 from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.sheets import columns
 from panthoot_cloud.survey.sheets.dates import DateOrder
-from panthoot_cloud.survey.sheets.editor import EditResult, SurveyEditor
 from panthoot_cloud.web.context import (
     NEWEST,
     Admin,

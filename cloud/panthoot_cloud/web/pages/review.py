@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response, UploadFile
 
-from panthoot_cloud.individuals.catalogue import DEFAULT_SPECIES
+from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES
 from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.cameras.lookup import all_cameras

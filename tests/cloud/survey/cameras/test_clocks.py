@@ -8,13 +8,13 @@ from sqlalchemy import URL, create_engine, make_url, select, text, update
 from support.samples import deliver, media_id, other, report
 
 from panthoot_cloud.decisions.changes import undo
+from panthoot_cloud.decisions.survey_editor import SurveyEditor
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.store import Store, migrate
 from panthoot_cloud.store.tables import Camera, Media, Sighting, base, now
 from panthoot_cloud.survey.cameras.hq_clock import HqClockCheck
 from panthoot_cloud.survey.cameras.placement import place_anew
 from panthoot_cloud.survey.sheets.columns import correction_rows, deployment_rows
-from panthoot_cloud.survey.sheets.editor import SurveyEditor
 
 FIRST_RESET = "camera,shown,time\nridge,2000-01-01 00:00,2026-02-01 00:00"
 SECOND_RESET = "camera,shown,time\nridge,2000-01-01 00:00,2026-06-01 00:00"

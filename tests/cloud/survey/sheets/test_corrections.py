@@ -5,10 +5,10 @@ from sqlalchemy import select
 from support.samples import column, deliver, media_id, other, report
 
 from panthoot_cloud.decisions.changes import undo
+from panthoot_cloud.decisions.survey_editor import SurveyEditor
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.store.tables import Camera, Media, Sighting
 from panthoot_cloud.survey.sheets.columns import correction_rows
-from panthoot_cloud.survey.sheets.editor import SurveyEditor
 
 
 def correct(store, table):

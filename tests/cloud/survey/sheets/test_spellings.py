@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pyproj import Proj
 from support.samples import deliver, report
 
+from panthoot_cloud.decisions.survey_editor import SurveyEditor
 from panthoot_cloud.survey.sheets.columns import deployment_rows
-from panthoot_cloud.survey.sheets.editor import SurveyEditor
 
 DEPLOYMENTS = [
     ("rivière", "Forêt de Taï", -4.6725, 29.63, datetime(2026, 3, 1, 9, 30), datetime(2026, 5, 30, 15, 5)),

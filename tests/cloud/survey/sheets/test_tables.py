@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from support.samples import column, deliver, media_id, report
 
 from panthoot_cloud.decisions.changes import undo
+from panthoot_cloud.decisions.survey_editor import SurveyEditor
 from panthoot_cloud.store.tables import Camera, Deployment, Media
 from panthoot_cloud.survey.cameras.deployments import Calendar, days_worked
 from panthoot_cloud.survey.sheets.cells import degrees, metres, utc_offset, utm_zone
 from panthoot_cloud.survey.sheets.columns import deployment_rows
 from panthoot_cloud.survey.sheets.dates import Dates
-from panthoot_cloud.survey.sheets.editor import SurveyEditor
 from panthoot_core.errors import PanthootError
 
 HEADER = "camera,place,latitude,longitude,start,end,utc_offset\n"

@@ -16,9 +16,14 @@ HISTORY_LENGTH = 50
 
 
 def follow_label(session: Session, sighting: Sighting) -> None:
-    """A named face settles the label. Other faces take their species from it, and a person's lose their vectors."""
-    named = next((face for face in sighting.faces[:1] if face.verdict == "confirmed"), None)
-    if named and not sighting.corrected_by:
+    """A correction settles the label, or else a named face does.
+
+    Other faces take their species from it, and a person's lose their vectors.
+    """
+    named = own if (own := sighting.own_face) and own.verdict == "confirmed" else None
+    if sighting.correction:
+        relabel(sighting, sighting.correction, None)
+    elif named:
         agrees = ape_species(sighting.taxon) == named.species
         relabel(sighting, sighting.taxon if agrees else APE_TAXA[named.species], BY_NAME)
     elif sighting.stage == BY_NAME:

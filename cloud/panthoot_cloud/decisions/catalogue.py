@@ -7,13 +7,13 @@ from textwrap import shorten
 
 from sqlalchemy import select
 
+from panthoot_cloud.decisions import labelling
 from panthoot_cloud.decisions.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.portraits import Portrait
-from panthoot_cloud.ingest.reports import register_space
+from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.names import clean, counted, key, plain
-from panthoot_cloud.species import labelling
-from panthoot_cloud.species.relabelling import may_be_ape
+from panthoot_cloud.sightings.relabelling import may_be_ape
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
@@ -150,11 +150,12 @@ class Catalogue:
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:
     """A person's word outranks the machine's species label, and what people said before."""
     labels = {face: face.species for face in faces if face.species in APE_TAXA}
-    for sighting in load(change.session, Sighting, {face.sighting_id or 0 for face in faces if face.face_track == 0}):
+    own = {face.sighting_id: face for face in faces if face.sighting_id and face.is_own}
+    for sighting in load(change.session, Sighting, own):
         if sighting.corrected_by and ape_species(sighting.taxon) != individual.species:
-            change.set(sighting, corrected_by=None)
+            change.set(sighting, corrected_label=None, corrected_lineage=None, corrected_by=None)
             if not may_be_ape(sighting.taxon):
-                labels[sighting.faces[0]] = sighting.label
+                labels[own[sighting.id]] = sighting.label
     for label, number in Counter(labels.values()).items():
         if label != individual.species:
             change.doubt(f"That relabels {counted(number, 'face')} from {label} to {individual.species}.")

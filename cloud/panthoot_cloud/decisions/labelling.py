@@ -7,6 +7,7 @@ from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.names import clean, counted
 from panthoot_cloud.privacy.masking import was_blurred_at_station
 from panthoot_cloud.privacy.originals import ask_station
+from panthoot_cloud.sightings.relabelling import relabel
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_cloud.store.tables.sightings import may_hold_people
@@ -37,9 +38,12 @@ def clear(change: Change, number: int, taxon: Taxon) -> Action:
 
 
 def _label(change: Change, sightings: Sequence[Sighting], taxon: Taxon) -> None:
-    name, lineage = clean(taxon.name), list(taxon.lineage)
+    taxon = Taxon(clean(taxon.name), taxon.lineage)
     for sighting in sightings:
-        change.set(sighting, label=name, lineage=lineage, corrected_by=change.actor, stage=None, stage_score=None)
+        change.set(
+            sighting, corrected_label=taxon.name, corrected_lineage=list(taxon.lineage), corrected_by=change.actor
+        )
+        relabel(sighting, taxon, None)
 
 
 def _hide(change: Change, sightings: Sequence[Sighting]) -> None:

@@ -12,9 +12,9 @@ from sqlalchemy import delete, select
 from support.painted import face_embedder
 from support.samples import ape, deliver, portrait, report
 
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.changes import undo
 from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.individuals.catalogue import Catalogue
 from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.store import Store
