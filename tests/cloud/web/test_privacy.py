@@ -148,7 +148,7 @@ def test_only_an_admin_brings_back_what_someone_else_hid(hq, trap, admin, review
     hiding = relabel(admin, "person").json()["id"]
     assert reviewer.post("/api/v1/actions/undo", json={"action": hiding}).status_code == 403
     assert "still hidden" in relabel(reviewer, "chimpanzee").json()["summary"]
-    deliver(hq.store, report(0, ape([1, 0]), media=trap.files[0], revision=2))
+    deliver(hq.store, report(0, ape([1, 0]), media=trap.files[0], path="0.png", revision=2))
     assert (reviewer.get(file).status_code, column(hq.store, Embedding.id)) == (403, [])
     assert admin.post("/api/v1/sightings/1/clear", json={"label": "vehicle"}).status_code == 409
     admin.post("/api/v1/sightings/1/clear", json={"label": "chimpanzee"}).raise_for_status()
