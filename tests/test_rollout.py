@@ -171,6 +171,7 @@ def test_under_up_a_rollback_or_an_install_moves_the_station_and_hq_together(tmp
         eventually(lambda: both_use("new 1"))
         assert models("rollback") == "This machine now uses old 1.\n"
         eventually(lambda: both_use("old 1"))
+        assert "old 1 in place of the published new 1" in CliRunner().invoke(app, ["hq", "stations", *data]).stdout
         models("install", new.folder)
         eventually(lambda: both_use("new 1"))
 
