@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from panthoot_cloud import names
 from panthoot_cloud.accounts.passwords import Passwords, browser_mark, is_mark
 from panthoot_cloud.decisions.conflicts import Values, account_of, actions_since, present_precondition
-from panthoot_cloud.errors import NotFoundError, RefusedError, StaleError
+from panthoot_cloud.errors import ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Action, Role, Token, User, now
 
@@ -77,6 +77,18 @@ class Accounts:
             session.delete(user)
             return _log(session, by, f"removed the user {user.name}", before)
 
+    def users(self) -> list[Person]:
+        with self._store.reading() as session:
+            return [Person(*row) for row in session.execute(select(User.name, User.role).order_by(User.name))]
+
+    def change_password(self, name: str, present: str, new: str) -> str:
+        """Of a user who is signed in."""
+        if (stored := self._stored_password(name)) and not self._passwords.check(
+            name, stored, present, is_familiar=True
+        ):
+            raise ForbiddenError("Your present password is wrong.")
+        return self.save_user(name, new)
+
     def has_password(self, name: str) -> bool:
         with self._store.reading() as session:
             return bool(_user(session, name).password_hash)
@@ -107,6 +119,11 @@ class Accounts:
             _log(session, by or name, f"made the API token “{label}” of {name}")
             return _issue(session, name, "api", label)
 
+    def api_token_labels(self, name: str) -> list[str]:
+        labels = select(Token.label).filter_by(user_name=name, purpose="api").order_by(Token.label)
+        with self._store.reading() as session:
+            return [label or "" for label in session.scalars(labels)]
+
     def revoke_api_token(self, name: str, label: str) -> None:
         with self._store.writing() as session:
             if not session.scalar(
@@ -131,10 +148,6 @@ class Accounts:
         with self._store.writing() as session:  # the password may have been reset during the check
             is_present = session.scalar(select(User.name).filter_by(name=name, password_hash=stored))
             return _issue(session, name, "session") if is_present else None
-
-    def is_own_password(self, name: str, password: str) -> bool:
-        """Of a user who is signed in."""
-        return self._passwords.check(name, self._stored_password(name), password, is_familiar=True)
 
     def mark_for(self, token: str) -> str:
         """For the browser that holds this session to keep."""

@@ -13,7 +13,10 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.alerts.occurrences import drop_disproved
 from panthoot_cloud.names import counted
 from panthoot_cloud.stations.overview import status_of
+from panthoot_cloud.store import Store
+from panthoot_cloud.store.batches import newest_first
 from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
+from panthoot_core.settings import HQ_ACCOUNT
 
 SILENT = "silent station"
 
@@ -57,6 +60,15 @@ def write_digest(session: Session, station: str, camera: str, now: datetime, des
     if wording := _word(session, station, own):
         alert = write_alert(session, station, *wording, destinations)
         session.execute(update(Occurrence).where(own).values(told_at=now, alert_id=alert.id))
+
+
+def latest_alerts(session: Session, before: int, limit: int) -> Sequence[Alert]:
+    return session.scalars(newest_first(Alert, before, limit)).all()
+
+
+def raise_test_alert(store: Store, actor: str, destinations: Sequence[str]) -> None:
+    with store.writing() as session:
+        write_alert(session, HQ_ACCOUNT, "A test of panthoot's alerts", f"Sent by {actor}.", [], destinations)
 
 
 def write_alert(

@@ -6,10 +6,12 @@ from itertools import count
 from textwrap import shorten
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from panthoot_cloud.decisions import labelling
 from panthoot_cloud.decisions.changes import Change, changing
 from panthoot_cloud.errors import NotFoundError, RefusedError
+from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.names import clean, counted, key, plain
@@ -145,6 +147,12 @@ class Catalogue:
         """For admins: nobody is in this sighting after all."""
         with changing(self._store, self._actor) as change:
             return labelling.clear(change, sighting, taxon)
+
+
+def usual_ape(session: Session) -> str:
+    """The species to offer for a new individual."""
+    apes = catalogued_apes(session)
+    return apes[0] if len(apes) == 1 else DEFAULT_SPECIES
 
 
 def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> None:

@@ -6,8 +6,10 @@ from collections import deque
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.errors import RefusedError
+from panthoot_cloud.individuals.portraits import Portrait, require_ape
 from panthoot_cloud.matching.enrolled import Enrolled
-from panthoot_cloud.matching.gallery import Gallery
+from panthoot_cloud.matching.gallery import Gallery, Outcome, Query
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Embedding, Face, Individual
 from panthoot_core.bundles.manifest import FaceEmbedderEntry
@@ -33,6 +35,12 @@ class Galleries:
                 own = embedder if state.face_space == embedder.fingerprint else None
                 self._fitted[species] = Gallery(_confirmed(session, species, state.face_space), self.matcher, own)
             return self._fitted[species]
+
+    def search(self, session: Session, portrait: Portrait, species: str, embedder: FaceEmbedderEntry) -> Outcome:
+        """Who a photo shows."""
+        if state_of(session).face_space not in (None, portrait.space):
+            raise RefusedError("HQ is changing to a new embedder. Search again once it has.")
+        return self.of(session, require_ape(species), embedder).match(Query(portrait.vector, portrait.pixels))
 
     def of_each_ape(self, session: Session, embedder: FaceEmbedderEntry) -> dict[str, Gallery]:
         return {species: self.of(session, species, embedder) for species in catalogued_apes(session)}

@@ -1,14 +1,33 @@
 """People's pictures leave a station blurred. An admin can ask for one as it was, and that is logged."""
 
+from typing import Literal
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.store.tables import Media, Original, Sighting
 from panthoot_core.protocol.messages import OriginalPicture, OriginalRequest
+
+RequestState = Literal["requested", "arrived", "refused"]
 
 
 def ask_station(session: Session, sighting: Sighting) -> None:
     session.merge(Original(sighting_id=sighting.id, answered=False, refusal=None))
+
+
+def request_for(session: Session, sighting: int) -> Original | None:
+    return session.get(Original, sighting)
+
+
+def state_of_request(request: Original) -> RequestState:
+    return "requested" if not request.answered else "refused" if request.refusal else "arrived"
+
+
+def arrived_original(session: Session, sighting: int) -> bytes:
+    if (jpeg := session.scalar(select(Original.jpeg).filter_by(sighting_id=sighting))) is None:
+        raise NotFoundError("The original has not been asked for, or has not arrived yet.")
+    return jpeg
 
 
 def open_requests(session: Session) -> list[tuple[str, OriginalRequest]]:

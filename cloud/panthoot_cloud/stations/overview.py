@@ -1,6 +1,7 @@
 """What HQ knows of each station and its cameras."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
@@ -10,7 +11,8 @@ from sqlalchemy.orm import Session
 from panthoot_cloud.names import counted
 from panthoot_cloud.stations.identities import revoked
 from panthoot_cloud.stations.rollouts import assignment_for, rollout_for
-from panthoot_cloud.store.tables import Camera, Deployment, Media, Station, now
+from panthoot_cloud.store.batches import newest_first
+from panthoot_cloud.store.tables import Camera, Deployment, Media, Refusal, Station, now
 from panthoot_cloud.survey.cameras.lookup import last_alive
 from panthoot_core.protocol.messages import Gauges, StationStatus
 
@@ -95,6 +97,15 @@ def station_views(session: Session, silent_hours: float) -> list[StationView]:
             )
         )
     return views
+
+
+def troubled_stations(session: Session, silent_hours: float) -> list[str]:
+    stations = station_views(session, silent_hours)
+    return [each.name for each in stations if not each.revoked and (each.silent or each.problems)]
+
+
+def latest_refusals(session: Session, before: int, limit: int) -> Sequence[Refusal]:
+    return session.scalars(newest_first(Refusal, before, limit)).all()
 
 
 def _name_warning(station: Station) -> list[str]:

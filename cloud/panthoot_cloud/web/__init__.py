@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from panthoot_cloud.accounts.passwords import TooManyAttemptsError
 from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.web import api, monitoring, pages, sign_in, stream
-from panthoot_cloud.web.context import API, Hq, heed_caution, note_what_is_seen
+from panthoot_cloud.web.context import API, Hq, heed_precondition, note_what_is_seen
 from panthoot_cloud.web.gate import Gate, is_page
 from panthoot_cloud.web.rendering import render
 from panthoot_core.errors import PanthootError
@@ -31,7 +31,7 @@ def create_app(hq: Hq) -> FastAPI:
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False, dependencies=[Depends(note_what_is_seen)])
     for router in api.ROUTERS:
-        app.include_router(router, prefix=API, dependencies=[Depends(heed_caution, scope="function")])
+        app.include_router(router, prefix=API, dependencies=[Depends(heed_precondition, scope="function")])
     app.include_router(stream.router, prefix=API)
     for kind in (PanthootError, HTTPException, RequestValidationError, OperationalError):
         app.add_exception_handler(kind, _explain)

@@ -103,7 +103,7 @@ def note_what_is_seen(request: Request, session: Reading) -> None:
     request.state.seen = latest_action(session)
 
 
-async def heed_caution(
+async def heed_precondition(
     panthoot_seen: Annotated[
         Id | None, Header(description="Refuse a change that would replace what an action after this one did.")
     ] = None,

@@ -8,7 +8,7 @@ from pathlib import Path
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.privacy.masking import without_info_bars
 from panthoot_cloud.store.tables import Media
-from panthoot_core.durable import move_into_place
+from panthoot_core.durable import replacing
 from panthoot_core.media import Frame, open_media
 from panthoot_core.media.writing import write_clip
 from panthoot_core.settings import Settings
@@ -49,10 +49,8 @@ def playable(media: Media, settings: Settings, *, with_bars: bool) -> Path:
             copy.parent.mkdir(parents=True, exist_ok=True)
             for old in sorted(copy.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[COPIES_KEPT:]:
                 old.unlink()
-            _convert(
-                original, unfinished := copy.with_name("unfinished"), is_clip=bool(media.duration), with_bars=with_bars
-            )
-            move_into_place(unfinished, copy)
+            with replacing(copy) as unfinished:
+                _convert(original, unfinished, is_clip=bool(media.duration), with_bars=with_bars)
     return copy
 
 

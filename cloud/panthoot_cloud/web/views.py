@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, computed_field
-from sqlalchemy import Select, func, select
-from sqlalchemy.orm import Session, joinedload, selectinload, undefer
+from sqlalchemy.orm import Session
 
 from panthoot_cloud.decisions.changes import FINAL
+from panthoot_cloud.individuals.profiles import all_individuals, confirmed_faces, varied_faces
+from panthoot_cloud.privacy.originals import request_for
+from panthoot_cloud.sightings.reading import files_with_hidden_sightings, load_sightings
 from panthoot_cloud.sightings.relabelling import BY_NAME, NO_APE
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Original, Sex, Sighting
+from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Sex, Sighting
 
 PORTRAITS = 4
 SUBJECTS = 4
@@ -23,7 +25,7 @@ _PAGES = {"deployments": "/stations/deployments", "corrections": "/stations/corr
 FaceState = Literal["confirmed", "unidentifiable", "withdrawn", "known", "unsure", "new", "pending"]
 
 
-class IndividualView(BaseModel):
+class IndividualView(BaseModel, from_attributes=True):
     id: int
     name: str
     species: str
@@ -131,75 +133,43 @@ class Viewer:
     @cached_property
     def known(self) -> dict[int, IndividualView]:
         """The individuals, in the order of their names."""
-        rows = self._session.execute(
-            select(Individual.id, Individual.name, Individual.species).where(~Individual.retired)
-        )
-        return {row.id: IndividualView(**row._asdict()) for row in sorted(rows, key=lambda row: row.name.casefold())}
+        return {each.id: IndividualView.model_validate(each) for each in all_individuals(self._session)}
 
     @cached_property
     def _catalogue_version(self) -> int:
         return state_of(self._session).catalogue_version
 
     def individuals(self) -> list[IndividualSummary]:
-        own = Face.individual_id == Individual.id
-        count = select(func.count()).where(own).scalar_subquery()
-        cover = select(Face.id).where(own, Face.has_picture).order_by(Face.id).limit(1).scalar_subquery()
-        query = select(Individual.id, Individual.sex, Individual.age_class, count, cover).where(
-            Individual.id.in_(self.known)
-        )
-        details = {
-            number: {"sex": sex, "age_class": age, "confirmed_faces": faces, "picture": face and _face_picture(face)}
-            for number, sex, age, faces, face in self._session.execute(query)
-        }
-        return [IndividualSummary(**dict(each), **details[number]) for number, each in self.known.items()]
+        individuals, faces = all_individuals(self._session), confirmed_faces(self._session)
+        return [
+            IndividualSummary(
+                **{name: getattr(each, name) for name in ("id", "name", "species", "sex", "age_class")},
+                confirmed_faces=faces[each.id].number,
+                picture=face_picture_url(cover) if (cover := faces[each.id].cover) else None,
+            )
+            for each in individuals
+        ]
 
     def portraits(self, individual: int) -> list[str]:
-        """A few pictures of it, from different days where there are such."""
-        query = select(Face.id, Face.encounter).where(Face.individual_id == individual, Face.has_picture)
-        faces = self._session.execute(query.order_by(Face.id.desc()).limit(10 * PORTRAITS)).all()
-        varied = dict.fromkeys(
-            [
-                *{day: face for face, day in faces}.values(),
-                *(face for face, _ in faces[:: len(faces) // PORTRAITS + 1]),
-                *(face for face, _ in faces),
-            ]
-        )
-        return [_face_picture(face) for face in list(varied)[:PORTRAITS]]
+        return [face_picture_url(face) for face in varied_faces(self._session, individual, PORTRAITS)]
 
     def candidates(self, scores: Iterable[Sequence[Any]]) -> list[CandidateView]:
         return [CandidateView(**dict(self.known[who]), score=score) for who, score in scores if who in self.known]
 
-    def faces(self, query: Select[Face]) -> list[FaceView]:
-        return [self._face(face) for face in self._session.scalars(query.options(selectinload(Face.match)))]
+    def faces(self, faces: Iterable[Face]) -> list[FaceView]:
+        return [self.face(face) for face in faces]
 
     def sightings(self, ids: Sequence[int]) -> list[SightingView]:
         """In this order."""
-        loading = (
-            joinedload(Sighting.media).joinedload(Media.assigned),
-            selectinload(Sighting.faces).joinedload(Face.match),
-        )
-        found = {
-            each.id: each
-            for each in self._session.scalars(select(Sighting).where(Sighting.id.in_(ids)).options(*loading))
-        }
-        files = {each.media_id for each in found.values()}
-        with_people = set(
-            self._session.scalars(
-                select(Sighting.media_id).where(Sighting.media_id.in_(files), Sighting.private.is_(True))
-            )
-        )
-        return [
-            self._sighting(found[number], found[number].media_id in with_people) for number in ids if number in found
-        ]
+        sightings = load_sightings(self._session, ids)
+        with_people = files_with_hidden_sightings(self._session, {each.media_id for each in sightings})
+        return [self._sighting(each, each.media_id in with_people) for each in sightings]
 
-    def log(self, query: Select[Action]) -> list[LogEntry]:
+    def log(self, actions: Iterable[Action]) -> list[LogEntry]:
         return [
             LogEntry(**dict(ActionView.model_validate(action)), subjects=self._subjects(action.before))
-            for action in self._session.scalars(query.options(undefer(Action.before)).execution_options(yield_per=10))
+            for action in actions
         ]
-
-    def media(self, query: Select[Media]) -> list[MediaView]:
-        return [_media(media) for media in self._session.scalars(query)]
 
     def _subjects(self, changed: dict[str, Any]) -> list[Subject]:
         faces, sightings, individuals = (
@@ -207,8 +177,11 @@ class Viewer:
         )
         named = dict.fromkeys([*individuals, *map(int, changed.get("mentions", ())[:SUBJECTS])])
         return [
-            *(Subject(name=f"Face {n}", page=f"/review?face={n}", picture=_face_picture(n)) for n in faces),
-            *(Subject(name=f"Sighting {n}", page=f"/sightings/{n}", picture=_sighting_picture(n)) for n in sightings),
+            *(Subject(name=f"Face {n}", page=f"/review?face={n}", picture=face_picture_url(n)) for n in faces),
+            *(
+                Subject(name=f"Sighting {n}", page=f"/sightings/{n}", picture=sighting_picture_url(n))
+                for n in sightings
+            ),
             *(
                 Subject(name=self.known[n].name, page=f"/individuals/{n}", picture=None)
                 for n in named
@@ -221,7 +194,7 @@ class Viewer:
             ),
         ]
 
-    def _face(self, face: Face) -> FaceView:
+    def face(self, face: Face) -> FaceView:
         match = face.match
         current = match if match and match.catalogue_version >= self._catalogue_version else None
         who = face.individual_id or (match and match.individual_id)
@@ -236,7 +209,7 @@ class Viewer:
             stale=match is not current,
             rejected=[self.known[other] for other in face.rejected or () if other in self.known],
             group=match.group if match else None,
-            picture=_face_picture(face.id) if face.has_picture else None,
+            picture=face_picture_url(face.id) if face.has_picture else None,
         )
 
     def _sighting(self, sighting: Sighting, is_beside_people: bool) -> SightingView:
@@ -244,7 +217,7 @@ class Viewer:
         return SightingView(
             **{name: getattr(sighting, name) for name in ("id", "kind", "score", "label", "first_label", "held")},
             hidden=sighting.is_private,
-            media=_media(sighting.media),
+            media=media_view(sighting.media),
             label_score=None if sighting.corrected_by or sighting.stage else sighting.label_score,
             corrected_by=named.decided_by if named else sighting.corrected_by,
             stage=None if named else sighting.stage,
@@ -252,18 +225,18 @@ class Viewer:
             start=sighting.boxes[0].t,
             end=sighting.boxes[-1].t,
             picture=self._versioned_picture(sighting, is_beside_people) if sighting.has_picture else None,
-            faces=[self._face(face) for face in sighting.faces if face.species != NO_APE],
+            faces=[self.face(face) for face in sighting.faces if face.species != NO_APE],
         )
 
     def _versioned_picture(self, sighting: Sighting, is_beside_people: bool) -> str:
         """The address changes with the picture, so that a browser may keep it."""
         is_blurred_here = is_beside_people or (sighting.is_private and sighting.kind != "person")
-        original = self._session.get(Original, sighting.id) if sighting.private is False else None
+        original = request_for(self._session, sighting.id) if sighting.private is False else None
         marks = "b" * is_blurred_here + "o" * bool(original and original.answered)
-        return f"{_sighting_picture(sighting.id)}?{sighting.media.id[:4]}{sighting.media.revision}{marks}"
+        return f"{sighting_picture_url(sighting.id)}?{sighting.media.id[:4]}{sighting.media.revision}{marks}"
 
 
-def _media(media: Media) -> MediaView:
+def media_view(media: Media) -> MediaView:
     doubt = "impossible" if media.taken_at is None else "guess" if media.time_is_guess else None
     return MediaView(
         **{
@@ -275,9 +248,9 @@ def _media(media: Media) -> MediaView:
     )
 
 
-def _sighting_picture(sighting: int) -> str:
+def sighting_picture_url(sighting: int) -> str:
     return f"/api/v1/sightings/{sighting}/picture"
 
 
-def _face_picture(face: int) -> str:
+def face_picture_url(face: int) -> str:
     return f"/api/v1/faces/{face}/picture"

@@ -96,6 +96,12 @@ def days_worked(spans: Iterable[Span], within: Span = ALWAYS) -> float:
     return total / DAY
 
 
+def all_deployments(session: Session) -> list[Deployment]:
+    """By place, and then by time."""
+    standing = select(Deployment).where(~Deployment.retired)
+    return list(session.scalars(standing.order_by(Deployment.place, Deployment.start)))
+
+
 def settle_deployments(session: Session, changed: Collection[Deployment]) -> None:
     """A camera is in one place at a time, and a place has one position."""
     if not changed:

@@ -9,7 +9,7 @@ from sqlalchemy import BindParameter, bindparam, select, update
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import AnyRow
-from panthoot_cloud.store.batches import in_batches
+from panthoot_cloud.store.batches import in_batches, newest_first
 from panthoot_cloud.store.tables import Camera, Correction, Face, Media, Sighting, now
 from panthoot_cloud.store.tables.survey import Listed
 from panthoot_cloud.survey.cameras.clocks import Placed, covers, is_camera, place, shifted
@@ -111,6 +111,10 @@ def place_anew(session: Session, media: Iterable[str]) -> list[PlacementChange]:
         ):
             session.connection().execute(statement, rows)
     return moves
+
+
+def latest_corrections(session: Session, before: int, limit: int) -> list[Correction]:
+    return list(session.scalars(newest_first(Correction, before, limit).where(~Correction.retired)))
 
 
 def settle_corrections(session: Session, changed: Collection[Correction]) -> list[PlacementChange]:

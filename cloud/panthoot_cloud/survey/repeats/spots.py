@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import Store
@@ -125,6 +125,14 @@ class RepeatFinder:
                 left = {each.id for each in _gather(session, turns, spot, _stills(session.execute(free)))}
                 recent = {number: each for number, each in recent.items() if number in left}
         self._recent[camera] = recent
+
+
+def all_spots(session: Session) -> list[tuple[Spot, int, int]]:
+    """The latest first, each with how many sightings it has, and the first of them."""
+    query = select(Sighting.spot_id, func.count(), func.min(Sighting.id)).where(Sighting.spot_id.is_not(None))
+    seen = {spot: (count, first) for spot, count, first in session.execute(query.group_by(Sighting.spot_id))}
+    spots = session.scalars(select(Spot).order_by(Spot.id.desc()))
+    return [(spot, *seen[spot.id]) for spot in spots if spot.id in seen]
 
 
 def settle_spots(session: Session, changed: Collection[Spot]) -> None:

@@ -4,11 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel
-from sqlalchemy import select
 
-from panthoot_cloud.errors import ForbiddenError
-from panthoot_cloud.store.tables import Role, Token, User
-from panthoot_cloud.web.context import Admin, Anyone, Filled, Reading, ThisHq
+from panthoot_cloud.store.tables import Role
+from panthoot_cloud.web.context import Admin, Anyone, Filled, ThisHq
 from panthoot_cloud.web.sign_in import with_session
 from panthoot_cloud.web.views import Done
 from panthoot_core.protocol.fields import Words
@@ -41,9 +39,9 @@ class NewToken(Done):
 
 
 @router.get("/me")
-def read_me(session: Reading, hq: ThisHq, person: Anyone) -> Me:
-    labels = session.scalars(select(Token.label).filter_by(user_name=person.name, purpose="api").order_by(Token.label))
-    return Me(**person._asdict(), has_password=hq.accounts.has_password(person.name), tokens=list(labels))
+def read_me(hq: ThisHq, person: Anyone) -> Me:
+    accounts, name = hq.accounts, person.name
+    return Me(**person._asdict(), has_password=accounts.has_password(name), tokens=accounts.api_token_labels(name))
 
 
 @router.post("/me/password")
@@ -56,9 +54,7 @@ def change_password(
     present: Annotated[Words, Body()] = "",
 ) -> Done:
     """It signs out every other browser, and revokes your API tokens."""
-    if hq.accounts.has_password(person.name) and not hq.accounts.is_own_password(person.name, present):
-        raise ForbiddenError("Your present password is wrong.")
-    summary = hq.accounts.save_user(person.name, password)
+    summary = hq.accounts.change_password(person.name, present, password)
     with_session(request, response, hq.accounts, hq.accounts.new_session(person.name))
     return Done(summary=summary)
 
@@ -75,8 +71,8 @@ def revoke_token(hq: ThisHq, person: Anyone, label: Words) -> Done:
 
 
 @router.get("/users")
-def list_users(session: Reading, _: Admin) -> list[UserView]:
-    return [UserView.model_validate(user) for user in session.scalars(select(User).order_by(User.name))]
+def list_users(hq: ThisHq, _: Admin) -> list[UserView]:
+    return [UserView.model_validate(user) for user in hq.accounts.users()]
 
 
 @router.post("/users")

@@ -5,9 +5,9 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import Field
 
-from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.individuals.appearances import count_untimed
-from panthoot_cloud.store.tables import Action, AgeClass, Individual, Sex
+from panthoot_cloud.individuals.profiles import get_individual
+from panthoot_cloud.store.tables import Action, AgeClass, Sex
 from panthoot_cloud.survey.figures import Life, life_of
 from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue
 from panthoot_cloud.web.context import Filled, Id, Reading, ThisHq
@@ -47,9 +47,7 @@ def list_individuals(session: Reading) -> list[IndividualSummary]:
 
 @router.get("/{individual}")
 def read_individual(session: Reading, hq: ThisHq, individual: Id) -> Profile:
-    if (who := session.get(Individual, individual)) is None or who.retired:
-        raise NotFoundError(f"There is no individual {individual}. It may have been merged into another.")
-    records = hq.records.get()
+    who, records = get_individual(session, individual), hq.records.get()
     life, known = life_of(records, individual), Viewer(session).known
     seen_with = [
         Companion(**dict(known[other]), days=days) for other, days in life.companions.items() if other in known

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body
-from sqlalchemy import select
 
 from panthoot_cloud.decisions import changes
+from panthoot_cloud.decisions.log import latest_actions
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.context import NEWEST, Id, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, LogEntry, Viewer
@@ -15,8 +15,7 @@ router = APIRouter(prefix="/actions", tags=["log"])
 
 @router.get("")
 def list_actions(session: Reading, _: Reviewer, before: Id = NEWEST, limit: Limit = 100) -> list[LogEntry]:
-    query = select(Action).where(Action.id < before).order_by(Action.id.desc()).limit(limit)
-    return Viewer(session).log(query)
+    return Viewer(session).log(latest_actions(session, before, limit))
 
 
 @router.post("/undo", response_model=ActionView)

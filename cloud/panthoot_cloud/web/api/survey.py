@@ -6,14 +6,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel
-from sqlalchemy import func, select
 
 from panthoot_cloud.decisions.survey_editor import EditResult, SurveyEditor
 from panthoot_cloud.exports.options import Day
-from panthoot_cloud.store.tables import Action, Correction, Deployment, Sighting, Spot, now
+from panthoot_cloud.store.tables import Action, now
 from panthoot_cloud.survey import figures
-from panthoot_cloud.survey.cameras.deployments import span_of
+from panthoot_cloud.survey.cameras.deployments import all_deployments, span_of
+from panthoot_cloud.survey.cameras.placement import latest_corrections
 from panthoot_cloud.survey.cameras.positions import position_of
+from panthoot_cloud.survey.repeats.spots import all_spots
 from panthoot_cloud.survey.sheets import columns
 from panthoot_cloud.survey.sheets.dates import DateOrder
 from panthoot_cloud.web.context import (
@@ -28,7 +29,7 @@ from panthoot_cloud.web.context import (
     Reviewer,
     ThisHq,
 )
-from panthoot_cloud.web.views import ActionView, Done
+from panthoot_cloud.web.views import ActionView, Done, sighting_picture_url
 from panthoot_core.protocol.fields import Words
 
 router = APIRouter(tags=["survey"])
@@ -101,9 +102,7 @@ def read_survey(hq: ThisHq, person: Anyone, scope: Annotated[Scope, Query()]) ->
 @router.get("/deployments")
 def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
     views = []
-    for each in session.scalars(
-        select(Deployment).where(~Deployment.retired).order_by(Deployment.place, Deployment.start)
-    ):
+    for each in all_deployments(session):
         position = position_of(each, exact=person.may("admin"))
         views.append(
             DeploymentView(
@@ -152,8 +151,7 @@ def remove_deployment(hq: ThisHq, admin: Admin, deployment: Id) -> Action:
 
 @router.get("/corrections")
 def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) -> list[CorrectionView]:
-    query = select(Correction).where(~Correction.retired, Correction.id < before).order_by(Correction.id.desc())
-    return [CorrectionView.model_validate(each) for each in session.scalars(query.limit(limit))]
+    return [CorrectionView.model_validate(each) for each in latest_corrections(session, before, limit)]
 
 
 @router.post("/corrections")
@@ -179,18 +177,11 @@ def remove_correction(hq: ThisHq, reviewer: Reviewer, correction: Id) -> Action:
 @router.get("/spots")
 def list_spots(session: Reading) -> list[SpotView]:
     """Where something is detected day after day without moving."""
-    query = select(Sighting.spot_id, func.count(), func.min(Sighting.id)).where(Sighting.spot_id.is_not(None))
-    seen = {spot: (count, first) for spot, count, first in session.execute(query.group_by(Sighting.spot_id))}
     return [
         SpotView(
-            id=spot.id,
-            camera=spot.camera.title,
-            held=spot.held,
-            sightings=seen[spot.id][0],
-            picture=f"/api/v1/sightings/{seen[spot.id][1]}/picture",
+            id=spot.id, camera=spot.camera.title, held=spot.held, sightings=count, picture=sighting_picture_url(first)
         )
-        for spot in session.scalars(select(Spot).order_by(Spot.id.desc()))
-        if spot.id in seen
+        for spot, count, first in all_spots(session)
     ]
 
 

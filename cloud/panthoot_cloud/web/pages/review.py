@@ -5,11 +5,12 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response, UploadFile
 
-from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES
-from panthoot_cloud.individuals.galleries import catalogued_apes
+from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES, usual_ape
+from panthoot_cloud.individuals.faces import FaceFilter
+from panthoot_cloud.stations.overview import troubled_stations
 from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.cameras.lookup import all_cameras
-from panthoot_cloud.web.api import faces, individuals, log, sightings, species, stations
+from panthoot_cloud.web.api import faces, individuals, log, sightings, species
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
@@ -31,11 +32,7 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
         page=page,
         choices=choices,
         digests={"shown": digest(page), "offered": digest(choices)},
-        troubled=[
-            each.name
-            for each in stations.list_stations(session, hq)
-            if not each.revoked and (each.silent or each.problems)
-        ],
+        troubled=troubled_stations(session, hq.settings.silent_hours),
     )
 
 
@@ -53,7 +50,7 @@ def review_faces(
     session: Reading,
     hq: ThisHq,
     _: Reviewer,
-    state: faces.FaceFilter = "unreviewed",
+    state: FaceFilter = "unreviewed",
     before: Id = NEWEST,
     pinned: Annotated[Id | None, Query(alias="face")] = None,
 ) -> Response:
@@ -68,7 +65,7 @@ def review_faces(
         skipped=before != NEWEST,
         face=face,
         following=queue[1:],
-        usual_ape=_usual_ape(session),
+        usual_ape=usual_ape(session),
         sighting=viewer.sightings([face.sighting])[0] if face and face.sighting else None,
         likenesses={each.id: viewer.portraits(each.id) for each in (face.candidates if face else ())},
         individuals=viewer.known.values(),
@@ -86,7 +83,7 @@ def review_groups(request: Request, session: Reading, _: Reviewer, offset: Id = 
         more=more,
         offset=offset,
         individuals=Viewer(session).known.values(),
-        usual_ape=_usual_ape(session),
+        usual_ape=usual_ape(session),
     )
 
 
@@ -170,8 +167,3 @@ def profile(
 def action_log(request: Request, session: Reading, person: Reviewer, before: Id = NEWEST) -> Response:
     actions = log.list_actions(session, person, before, PAGE + 1)
     return render(request, "log", actions=actions[:PAGE], has_more=len(actions) > PAGE)
-
-
-def _usual_ape(session: Reading) -> str:
-    apes = catalogued_apes(session)
-    return apes[0] if len(apes) == 1 else DEFAULT_SPECIES

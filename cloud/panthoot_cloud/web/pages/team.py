@@ -34,6 +34,6 @@ def alert_list(request: Request, session: Reading, hq: ThisHq, before: Id = NEWE
 
 
 @router.get("/account")
-def account(request: Request, session: Reading, hq: ThisHq, person: Anyone) -> Response:
-    users = accounts.list_users(session, person) if person.may("admin") else []
-    return render(request, "account", me=accounts.read_me(session, hq, person), users=users, roles=ROLES)
+def account(request: Request, hq: ThisHq, person: Anyone) -> Response:
+    users = accounts.list_users(hq, person) if person.may("admin") else []
+    return render(request, "account", me=accounts.read_me(hq, person), users=users, roles=ROLES)
