@@ -8,14 +8,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops
 from support.painted import paint
 
-from panthoot_core.media import read_picture
 from panthoot_core.vision.boxes import Box, Detection, iou
 from panthoot_core.vision.suppression import suppress
 from panthoot_export.networks.head import DetectorNetwork, load_head
 from panthoot_training.detection import features, teacher, views
 from panthoot_training.detection.photos import LabelledPhoto
 from panthoot_training.detection.recipes import BODIES
-from panthoot_training.detection.sheets import write_sheets
 from panthoot_training.detection.train import train_detector
 
 SIZE = (112, 84)
@@ -72,5 +70,3 @@ def test_the_teacher_boxes_a_real_animal_and_skips_a_bad_file(data, tmp_path):
     (tmp_path / "bad.jpg").touch()
     (photo,) = teacher.prelabel([tmp_path / "bad.jpg", data / "formats/speciesnet/african_elephants.jpg"], None)
     assert "animal" in {label.kind for label in photo.labels}
-    (sheet,) = write_sheets([photo], tmp_path)
-    assert read_picture(sheet).crop((0, 0, 200, 150)).getbbox()

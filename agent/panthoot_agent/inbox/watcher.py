@@ -23,8 +23,8 @@ from watchdog.events import (
 )
 from watchdog.observers import Observer
 
+from panthoot_agent.inbox.cameras import camera_of
 from panthoot_agent.inbox.scanner import Scanner, Signature
-from panthoot_agent.intake.reports import camera_of
 from panthoot_core.media.files import find_media, is_media
 
 log = logging.getLogger(__name__)

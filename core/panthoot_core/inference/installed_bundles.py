@@ -13,7 +13,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from panthoot_core.bundles.manifest import MANIFEST, Bundle, FileEntry, Manifest, bundle_id, matches
-from panthoot_core.durable import move_into_place, write_whole
+from panthoot_core.durable import replacing, write_whole
 from panthoot_core.engines.prebuilt import copy_prebuilt
 from panthoot_core.errors import PanthootError, summarise
 from panthoot_core.protocol.fields import BundleId
@@ -159,10 +159,10 @@ def gather(
         if entry.on_demand and not source.exists():
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, unfinished := target.with_name(f".{target.name}.part"))
-        if not matches(unfinished, entry):
-            raise PanthootError(f"{source} is damaged: it is not the {name} of its manifest. Copy it again.")
-        move_into_place(unfinished, target)
+        with replacing(target) as unfinished:
+            shutil.copyfile(source, unfinished)
+            if not matches(unfinished, entry):
+                raise PanthootError(f"{source} is damaged: it is not the {name} of its manifest. Copy it again.")
     write_whole(folder / MANIFEST, manifest)
     return bundle
 
