@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from panthoot.commands.common import Json, group, print_json, say
+import panthoot
+from panthoot.commands.common import Json, group, say
 
 app = group("Estimate how many animals there are.")
 
@@ -21,14 +22,5 @@ def density(
     as_json: Json = False,
 ) -> None:
     """Animals a km², by spatially explicit capture-recapture."""
-    from panthoot_cloud.population.estimate import estimate
-    from panthoot_cloud.population.outline import outline_area
-    from panthoot_cloud.population.secr_files import read_surveys
-    from panthoot_cloud.population.summary import as_record, as_text
-
-    area = outline_area(str(outline), outline.read_bytes()) if outline else None
-    found = estimate(read_surveys(captures, traps), buffer=buffer, by_sex=by_sex, infants=infants)
-    if as_json:
-        print_json(as_record(found, area))
-    else:
-        say(as_text(found, area))
+    found = panthoot.estimate_density(captures, traps, buffer=buffer, outline=outline, by_sex=by_sex, infants=infants)
+    say(found.to_json() if as_json else str(found))

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from panthoot.commands.common import BundleFolder, Config, Data, Json, load_models, load_settings, print_counts
+import panthoot
+from panthoot.commands.common import BundleFolder, Config, Data, Json, print_counts
 
 
 class Method(StrEnum):
@@ -29,15 +30,14 @@ def reclassify(
     config: Config = None,
 ) -> None:
     """Turn SpeciesNet's coarse labels, such as "animal" and "mammal", into species."""
-    from panthoot_cloud.reclassification.crop_cache import CropCache
-    from panthoot_cloud.reclassification.files import reclassify_file
-    from panthoot_cloud.reclassification.speciesnet import Predictions
-
-    settings = load_settings(
-        config, data=data, bundle=bundle, species_method=method and method.value, species_precision=precision
+    counts = panthoot.reclassify(
+        predictions,
+        out,
+        method=method and method.value,
+        precision=precision,
+        photos=photos,
+        data=data,
+        bundle=bundle,
+        config=config,
     )
-    read, roots = Predictions.read(predictions), [photos] if photos else [predictions.parent, Path()]
-    with CropCache(settings.private_data() / "crop-vectors.db", load_models(settings).species_embedder) as cache:
-        counts = reclassify_file(read, roots, cache, settings.species_method, settings.species_precision)
-    read.write(out)
     print_counts(counts, as_json)

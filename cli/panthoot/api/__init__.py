@@ -1,0 +1,1 @@
+"""What `import panthoot` gives. It turns what people have into what the parts take, and their results into names."""
