@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from panthoot.api.gallery import Gallery as Gallery
     from panthoot.api.gallery import identify as identify
     from panthoot.api.gallery import identify_each as identify_each
+    from panthoot.api.hq import HQ as HQ
     from panthoot.api.population import Density as Density
     from panthoot.api.population import estimate_density as estimate_density
     from panthoot.api.results import FaceTrack as FaceTrack
@@ -27,6 +28,7 @@ _HOMES = {
     "panthoot.api.analysis": ("process", "process_each"),
     "panthoot.api.faces": ("embed_faces",),
     "panthoot.api.gallery": ("Gallery", "identify", "identify_each"),
+    "panthoot.api.hq": ("HQ",),
     "panthoot.api.population": ("Density", "estimate_density"),
     "panthoot.api.results": ("FaceTrack", "Identification", "Report", "Track"),
     "panthoot.api.species": ("reclassify",),

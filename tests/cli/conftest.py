@@ -3,14 +3,28 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from panthoot.api import loading
 from panthoot.main import app
 
 
+@pytest.fixture(autouse=True)
+def _no_kept_models():
+    """Or one test's stand-ins would serve the next."""
+    loading._selection.cache_clear()
+    yield
+    loading._selection.cache_clear()
+
+
 @pytest.fixture
-def command(monkeypatch, bundle, models):
-    """Runs the command in this process, with models that are already compiled."""
+def compiled(monkeypatch, bundle, models):
+    """The API and the commands use the starter's models that are already compiled."""
     monkeypatch.setattr("panthoot_core.inference.selection.install_starter", lambda *_, **__: bundle)
     monkeypatch.setattr("panthoot_core.inference.selection.Models", lambda *_: models)
+
+
+@pytest.fixture
+def command(compiled):
+    """Runs the command in this process."""
 
     def run(*arguments):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

@@ -44,8 +44,8 @@ def process_each(
 
 def _report(path: str | None, findings: found.Findings) -> Report:
     tracks = [_track(track, path, findings.face_space or "") for track in findings.tracks]
-    facts = {name: value for name, value in findings if name in Report.__annotations__}
-    report = Report(**facts | {"path": path, "tracks": tracks})
+    facts = {name: value for name, value in findings if name in Report.__annotations__ and name != "tracks"}
+    report = Report(path=path, tracks=tracks, **facts)
     if path is None and report.time_source == "mtime":  # which would be that of its temporary file
         return replace(report, captured_at=None, time_source=None, time_is_guess=False)
     return report

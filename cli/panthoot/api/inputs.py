@@ -60,7 +60,7 @@ def _saved(source: object, path: Path) -> Path:
     elif isinstance(source, Image.Image):
         picture = _picture_of(np.asarray(source)) if source.mode in ("F", "I") else source
         picture.load()  # Pillow turns a TIFF as it loads it, and only then drops the tag that says to
-        exif = source.info.get("exif", b"")
+        exif = source.info.get("exif") or source.getexif().tobytes()
     else:
         raise PanthootError(f"Give a path, a Pillow picture or a NumPy array, not a {type(source).__name__}.")
     if not picture.width * picture.height:

@@ -50,18 +50,10 @@ def export(
     config: Config = None,
 ) -> None:
     """Write HQ's results for analysis, and say what they leave out."""
-    from pydantic import ValidationError
-
+    from panthoot.api.hq import export_options
     from panthoot_cloud import exports
-    from panthoot_cloud.exports.options import Options
-    from panthoot_core.errors import PanthootError, summarise
 
-    try:
-        options = Options(
-            **{name: value for name in Options.model_fields if (value := context.params[name]) is not None}
-        )
-    except ValidationError as error:
-        raise PanthootError(f"Bad option {summarise(error)}.") from error
+    options = export_options(context.params)
     with open_store(load_settings(config, data=data)) as store:
         say("\n".join([*exports.export(store, to, options, actor(), out), f"Wrote {out}"]))
 
