@@ -61,7 +61,7 @@ def test_a_picture_in_any_form_gives_what_its_file_gives(given):
     assert (in_memory.path, in_memory.captured_at, in_memory.time_source) == (None, None, None)
 
 
-def test_grey_pictures_are_embedded_as_their_colour_copies(monkeypatch, loaded):
+def test_grey_pictures_are_embedded_as_their_colour_copies(monkeypatch):
     models = painted_selection(panthoot.api.loading.settings_of({})).current()
     models.face_embedder.embed = lambda pictures: [np.asarray(each, np.float32)[100, 260, :2] for each in pictures]
     monkeypatch.setattr("panthoot.api.faces.models_for", lambda _: models)
@@ -158,8 +158,8 @@ def test_models_are_loaded_once_and_again_when_their_list_is_edited(loaded, tmp_
     panthoot.process(SCENE, sample_seconds=2)
     panthoot.identify(SCENE, {"Fifi": panthoot.embed_faces(SCENE)}, matcher="knn")
     assert len(loaded) == 1
-    for family in ("cervidae", "cervidae", "suidae"):
-        (tmp_path / "site.csv").write_text(f"name,class,order,family\nbeast,mammalia,artiodactyla,{family}\n")
+    for order in ("primates", "primates", "carnivora"):
+        (tmp_path / "site.csv").write_text(f"name,class,order,family,genus,species\nit,mammalia,{order},,,\n")
         panthoot.process(SCENE, species_list=tmp_path / "site.csv")
     assert len(loaded) == 3
 
