@@ -20,7 +20,7 @@ STARTER = Settings().starter
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="Run the trials of tests/field at their full size.")
+    parser.addoption("--full", action="store_true", help="Run the trials at full size, and the largest downloads.")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,12 +7,13 @@ import numpy as np
 
 from panthoot_agent.analysis.crops import Crop
 from panthoot_core.inference.models import Models
-from panthoot_core.species.ensemble import FirstLabel, first_label
+from panthoot_core.species.ensemble import SURE_CLASS, FirstLabel, first_label
 from panthoot_core.species.taxonomy import (
     ANIMAL,
     GREAT_APE,
     UNKNOWN,
     Guess,
+    Lineage,
     holds,
     is_likeliest_ape,
     may_be_human,
@@ -25,6 +26,9 @@ FACE_ODDS = 20.0
 
 It tells an ape from a monkey hardly at all, so a face counts for both.
 """
+
+COMPANY_ODDS = 10.0
+"""For an ape's species, of another animal in the same file. It is a cautious guess, not a measurement."""
 
 APE_SCORE = 0.4
 """A face is an ape's if, with it, the great apes together have this much."""
@@ -46,8 +50,19 @@ def resemblance_of(guesses: Sequence[Guess]) -> Resemblance:
 
 def with_face(guesses: Sequence[Guess]) -> list[Guess]:
     """The same guesses, now that a face has been found."""
-    odds = np.array([score * (FACE_ODDS if holds(_PRIMATES, taxon.lineage) else 1) for taxon, score in guesses])
-    return ranked([taxon for taxon, _ in guesses], odds / odds.sum())
+    return _favouring(guesses, _PRIMATES, FACE_ODDS)
+
+
+def in_company(top_fives: Sequence[list[Guess]]) -> list[list[Guess]]:
+    """Those of one file's tracks. Apes travel with their kind, so a sure one speaks for the dim ones beside it."""
+    sure = {taxon for top_five in top_fives for taxon, score in top_five[:1] if taxon.is_ape and score > SURE_CLASS}
+    if len(sure) != 1:
+        return list(top_fives)
+    (ape,) = sure
+    return [
+        each if each and each[0].score > SURE_CLASS else _favouring(each, ape.lineage, COMPANY_ODDS)
+        for each in top_fives
+    ]
 
 
 def top_five_of(crops: Sequence[Crop], zero_shot: list[Guess], models: Models, *, has_face: bool) -> list[Guess]:
@@ -65,3 +80,10 @@ def label_of(detected: float, top_five: Sequence[Guess], models: Models) -> Firs
     if resident and is_likeliest_ape(resident, top_five):
         return label._replace(taxon=resident)
     return FirstLabel(ANIMAL, detected, "detector") if label.taxon == UNKNOWN else label
+
+
+def _favouring(guesses: Sequence[Guess], group: Lineage, odds: float) -> list[Guess]:
+    """The guesses need not be all there were."""
+    scores = np.array([score for _, score in guesses])
+    raised = scores * [odds if holds(group, taxon.lineage) else 1 for taxon, _ in guesses]
+    return ranked([taxon for taxon, _ in guesses], raised / (1 + (raised - scores).sum()))

@@ -16,6 +16,9 @@ TEMPERATURE = 100.0
 OUTSIDER_SHARE = 0.1
 """The prior chance of an animal that the site's list lacks. docs/species.md says how well scores calibrate."""
 
+MOST_LIFT = 10.0
+"""Of the probed animals' odds together. A probe has seen few monkeys, and would make an ape of a dim baboon."""
+
 SCENERY = (
     "empty forest",
     "empty field of grass",
@@ -45,14 +48,17 @@ class ZeroShot:
         each_outsider = OUTSIDER_SHARE / (1 - OUTSIDER_SHARE) * len(site.taxa) / max(len(outsiders), 1)
         priors = np.log([1.0] * (len(listed) + len(SCENERY)) + [min(each_outsider, 1.0)] * len(outsiders))
         self._weights = np.column_stack([TEMPERATURE * names, priors])
-        for row, taxon in enumerate(self._taxa):
-            if taxon.lineage[_GENUS:] and (probe := probes.get(taxon.lineage[_GENUS])):
-                self._weights[row] += probe
+        genera = {row: taxon.lineage[_GENUS] for row, taxon in enumerate(self._taxa) if taxon.lineage[_GENUS:]}
+        self._probed = [row for row, genus in genera.items() if genus in probes]
+        self._probes = np.array([probes[genera[row]] for row in self._probed])
 
     def guesses(self, crops: Floats) -> list[Guess]:
         """Every label, best first, from the vectors of one or more crops of an animal."""
-        logits = self._weights @ np.append(unit(crops.mean(axis=0)), 1)
+        logits = self._weights @ (crop := np.append(unit(crops.mean(axis=0)), 1))
         odds = np.exp(logits - logits.max())
+        if self._probed:
+            lifted = odds[self._probed] * np.exp(self._probes @ crop)
+            odds[self._probed] = lifted * min(1, MOST_LIFT * odds[self._probed].sum() / lifted.sum())
         return ranked(self._taxa, odds / odds.sum())
 
 

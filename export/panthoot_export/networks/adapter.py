@@ -95,7 +95,7 @@ class Adapter(nn.Module):
 
     def unfactored(self) -> "Adapter":
         """The same with its projection as one matrix, which training can change freely."""
-        projection = self.project(torch.eye(KEPT_PARTS * self.averages.shape[1]).unflatten(1, (KEPT_PARTS, -1)))
+        projection = self.project(torch.eye(size := KEPT_PARTS * self.averages.shape[1]).view(size, KEPT_PARTS, -1))
         whole = Adapter(projection.shape[1], self.describer)
         whole.load_state_dict(self.state_dict() | {"projection": projection}, strict=False)
         return whole
@@ -125,8 +125,9 @@ class FaceEmbedder(Dinov2):
     def forward(self, pixels: Tensor) -> Tensor:
         light = pixels.float()
         parts = self.adapter.pool(*self.patches(torch.cat([light, light.flip(2)])), self.centrality)
-        both = parts[:, :KEPT_PARTS].reshape(2, -1, KEPT_PARTS, parts.shape[2]).sum(dim=0)
-        return functional.normalize(self.adapter.project(both), dim=1)
+        both = parts[:, :KEPT_PARTS].reshape(2, -1, KEPT_PARTS, parts.shape[2])
+        # Not `sum`: OpenVINO fuses that with the product that follows it, wrongly.
+        return functional.normalize(self.adapter.project(both[0] + both[1]), dim=1)
 
 
 def load_adapter(path: Path) -> tuple[Adapter, AdapterSettings]:

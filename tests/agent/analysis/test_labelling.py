@@ -2,7 +2,7 @@ import pytest
 from support.painted import painted_models
 from support.samples import taxon
 
-from panthoot_agent.analysis.labelling import Resemblance, label_of, resemblance_of, top_five_of
+from panthoot_agent.analysis.labelling import Resemblance, in_company, label_of, resemblance_of, top_five_of
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import HUMAN, Guess
 
@@ -43,3 +43,20 @@ def test_a_lists_only_ape_is_the_default_unless_another_is_likelier(listed, firs
     scores = {"chimpanzee": 0.4, "gorilla": 0.4} | {first: 0.5}
     top_five = sorted((Guess(taxon(name), score) for name, score in scores.items()), key=lambda guess: -guess.score)
     assert label_of(0.9, top_five, models).taxon.name == label
+
+
+def test_a_sure_ape_speaks_for_a_dim_animal_beside_it_but_not_for_a_clear_one():
+    def top_five(**scores):
+        return [Guess(taxon(name), score) for name, score in scores.items()]
+
+    sure, dim, clear = (
+        top_five(chimpanzee=0.9),
+        top_five(bongo=0.3, chimpanzee=0.2),
+        top_five(gorilla=0.85, chimpanzee=0.1),
+    )
+    assert in_company([sure, dim, []]) == [
+        sure,
+        top_five(chimpanzee=pytest.approx(2 / 2.8), bongo=pytest.approx(0.3 / 2.8)),
+        [],
+    ]
+    assert in_company([sure, dim, clear]) == [sure, dim, clear]

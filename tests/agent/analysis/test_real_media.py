@@ -58,3 +58,15 @@ def test_photos_of_an_unseen_site_are_told_from_blanks(data, models, folder):
     photos = sorted((data / "photos" / "southwest" / folder).iterdir())
     found = np.mean([bool(analyse(path, models).findings.tracks) for path in photos])
     assert found <= 0.1 if folder == "blank" else found >= 0.9
+
+
+@pytest.mark.parametrize("folder", ["forest/small-primates", "savanna/baboon", "savanna/vervet-monkey"])
+def test_a_monkey_is_no_ape_and_gets_no_face(data, models, folder):
+    found = [track for path in (data / "photos" / folder).iterdir() for track in analyse(path, models).findings.tracks]
+    assert len(found) >= 3
+    assert not any(track.face_tracks or "hominidae" in track.lineage for track in found)
+
+
+def test_wild_gorillas_stay_gorillas(data, models):
+    photos = (data / "photos" / "forest" / "gorilla").iterdir()
+    assert {track.label for path in photos for track in analyse(path, models).findings.tracks} == {"gorilla"}

@@ -11,12 +11,13 @@ from panthoot_core.bundles.starter import PACKAGED, install_starter
 from panthoot_core.engines.backend import Backend
 from panthoot_core.engines.parity import reference_input, reference_sample
 from panthoot_core.errors import PanthootError
+from panthoot_core.species.site_list import shipped_taxa
 
 ROLES = ("detector", "face_detector", "face_embedder", "species_embedder")
 
 
-def fetch_offline(folder):
-    command = [sys.executable, "-m", "panthoot", "models", "fetch", folder]
+def offline(*arguments):
+    command = [sys.executable, "-m", "panthoot", "models", *arguments]
     return subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
 
 
@@ -35,11 +36,11 @@ def test_the_cpu_engine_gives_what_pytorch_gave(bundle, role):
 
 
 def test_a_second_start_needs_no_network(bundle):
-    assert fetch_offline(bundle.folder).returncode == 0
+    assert offline("show").returncode == 0
 
 
 def test_without_network_or_weights_the_error_says_how_to_bring_them(tmp_path):
-    result = fetch_offline(tmp_path)
+    result = offline("fetch", tmp_path)
     assert result.returncode == 1
     assert "panthoot models install DIR" in result.stderr
     assert "Traceback" not in result.stderr
@@ -57,8 +58,17 @@ def test_another_versions_starter_is_replaced_but_another_bundle_is_not(bundle, 
     (tmp_path / MANIFEST).write_text('{"name": "mine"}')
     with pytest.raises(PanthootError, match="holds another bundle"):
         install_starter(tmp_path, weights_from=bundle.folder)
-    (tmp_path / MANIFEST).write_text('{"name": "starter", "format": 0}')
+    (tmp_path / MANIFEST).write_text('{"name": "starter", "format": 0, "files": {"clip.safetensors": {}}}')
+    (tmp_path / "clip.safetensors").touch()
     assert install_starter(tmp_path, weights_from=bundle.folder).manifest == bundle.manifest
+    assert not (tmp_path / "clip.safetensors").exists()
+
+
+def test_a_first_run_fetches_at_most_700_mb_and_no_text_tower():
+    manifest = Bundle.read(PACKAGED).manifest
+    assert sum(entry.size for entry in manifest.needed_files.values() if entry.hub) <= 700_000_000
+    assert manifest.needed_files.keys().isdisjoint(manifest.species_names.weights)
+    assert {taxon.name for taxon in shipped_taxa()} <= {*manifest.species_names.names}
 
 
 def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from support.samples import taxon
 
-from panthoot_core.engines.cache import NO_CACHE
+from panthoot_core.bundles.starter import install_starter
+from panthoot_core.engines.cache import EngineCache
 from panthoot_core.errors import PanthootError
-from panthoot_core.inference.name_vectors import encode_names, name_vectors
+from panthoot_core.inference.name_vectors import name_vectors
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.site_list import SHIPPED, SiteList, shipped_taxa
 from panthoot_core.species.taxonomy import Taxon, ape_species
 from panthoot_core.species.zero_shot import ZeroShot
+from panthoot_core.vision.vectors import unit
 
 HEADER = "name,class,order,family,genus,species\n"
 
@@ -58,15 +60,26 @@ def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
     assert first_label("animal", 0.9, top_five, site).taxon.name == "cat family"
 
 
-def test_a_sites_own_names_are_encoded_as_open_clip_does(bundle):
-    import torch
-
+def test_a_sites_own_names_fetch_the_text_tower_once_and_are_encoded_as_open_clip_does(bundle, tmp_path, request):
+    if not request.config.getoption("--full"):
+        pytest.skip("it fetches 2.7 GB, so it needs --full")
     from panthoot_export.importers.siglip import siglip_source
 
     entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]
     texts = [prompt.format(name) for name in names for prompt in entry.prompts]
-    with torch.no_grad():
-        means = siglip_source().names.original(texts).reshape(2, len(entry.prompts), -1).mean(dim=1)
-    expected = torch.nn.functional.normalize(means).numpy()
-    for ours in (name_vectors(bundle, NO_CACHE, names), encode_names(bundle.folder, entry, names)):
-        assert ours == pytest.approx(expected, abs=1e-3)
+    expected = unit(siglip_source().names.original(texts).reshape(2, len(entry.prompts), -1).mean(dim=1).numpy())
+    copy, cache = install_starter(tmp_path / "starter", bundle.folder), EngineCache(tmp_path / "cache")
+    assert name_vectors(copy, cache, names) == pytest.approx(expected, abs=1e-3)
+    (tower := copy.folder / entry.weights[0]).unlink()
+    assert name_vectors(copy, cache, names) == pytest.approx(expected, abs=1e-3)
+    assert not tower.exists()
+
+
+def test_a_probe_sorts_the_apes_freely_but_cannot_make_one_of_a_monkey():
+    def vectors_of(names):
+        cosines = np.array([{"olive baboon": 0.3, "gorilla": 0.25, "chimpanzee": 0.24}.get(name, 0) for name in names])
+        return cosines[:, None]
+
+    guesses = ZeroShot(SiteList.named(None), vectors_of, {"pan": (0, 9), "gorilla": (0, 0)}).guesses(np.ones((1, 1)))
+    assert [guess.taxon.name for guess in guesses[:2]] == ["olive baboon", "chimpanzee"]
+    assert guesses[1].score / guesses[0].score == pytest.approx(10 * (np.exp(-5) + np.exp(-6)), rel=0.01)

@@ -91,7 +91,7 @@ def fit_adapter(draft: Adapter, described: Tensor, who: Tensor, near: int = NEAR
     adapter.worths.copy_(worth[:KEPT_PARTS, None].clamp(min=1e-4).sqrt())
     views = functional.normalize((kept @ channels * adapter.worths).flatten(2), dim=2)
     adapter.nuisance.copy_(nuisance_directions(views, who, NUISANCES))
-    parts = views[:MIRRORED_VIEWS].mean(dim=0).unflatten(1, (KEPT_PARTS, -1)).unbind(1)
+    parts = views[:MIRRORED_VIEWS].mean(dim=0).view(len(who), KEPT_PARTS, -1).unbind(1)
     adapter.bases.copy_(torch.stack([main_directions(part, DIMENSIONS // KEPT_PARTS) for part in parts]))
     return Fit(adapter, ranked[:KEPT_PARTS], channels)
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from panthoot_core.bundles.manifest import MANIFEST, Bundle
 from panthoot_core.bundles.starter import packaged_folder
+from panthoot_core.inference.models import Models
 from panthoot_export.assemble import export_bundle
 from panthoot_export.importers import read_source
 from panthoot_export.importers.clip import clip_source
@@ -15,10 +16,11 @@ from panthoot_export.importers.siglip import siglip_source
 from panthoot_training.detection.recipes import BODIES, FACES
 from panthoot_training.detection.train import train_detector
 from panthoot_training.identity.train import train_adapter
-from panthoot_training.starter.sources import body_photos, face_photos
+from panthoot_training.starter.probe import train_probe
+from panthoot_training.starter.sources import animal_photos, body_photos, face_photos
 
 NAME = "starter"
-VERSION = "1"
+VERSION = "2"
 LICENCE = "LicenseRef-panthoot-starter-noncommercial"
 
 
@@ -39,12 +41,20 @@ def build_starter(data: Path, work: Path, out: Path) -> None:
             "face_detector": [photo.path for photo in face_photos(data) if photo.path.is_relative_to(data / "apes")],
         }
         sources["species_embedder"] = siglip_source()
-        base = export_bundle(Path(staging, "base"), sources, None, NAME, VERSION, int8)
+        base = _with_probe(export_bundle(Path(staging, "base"), sources, None, NAME, VERSION, int8), data)
         _package(base, out, out)
         large = export_bundle(
             Path(staging, "large"), {"species_embedder": clip_source()}, base, f"{NAME}-large", VERSION
         )
         _package(large, packaged_folder("large", out), out)
+
+
+def _with_probe(bundle: Bundle, data: Path) -> Bundle:
+    probes = train_probe(animal_photos(data), Models(bundle))
+    names = bundle.manifest.species_names.model_copy(update={"probes": probes})
+    manifest = bundle.manifest.model_copy(update={"species_names": names})
+    (bundle.folder / MANIFEST).write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", "utf-8")
+    return Bundle.read(bundle.folder)
 
 
 def _package(bundle: Bundle, folder: Path, root: Path) -> None:

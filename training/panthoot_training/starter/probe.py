@@ -34,7 +34,7 @@ WORSE_VIEWS = 2
 """Of each ape. Most of their photos are from zoos, and far better than a trap's."""
 
 
-def train_probe(photos: Sequence[LabelledPhoto], models: Models) -> dict[str, list[float]]:
+def train_probe(photos: Sequence[LabelledPhoto], models: Models) -> dict[str, tuple[float, ...]]:
     """For each genus, a weight for each dimension of the species embedder, and then a bias."""
     random, genera = np.random.default_rng(0), [*BIASES, None]
     embedded, truths = [], []
@@ -49,7 +49,7 @@ def train_probe(photos: Sequence[LabelledPhoto], models: Models) -> dict[str, li
             shares[row, genera.index(taxon.lineage[3] if taxon.is_ape else None)] += score
     weights = _fit(torch.tensor(np.array(embedded)), torch.tensor(shares).clamp(min=1e-30).log(), torch.tensor(truths))
     return {
-        genus: [round(weight, 4) for weight in (*column.tolist(), bias)]
+        genus: tuple(round(weight, 4) for weight in (*column.tolist(), bias))
         for (genus, bias), column in zip(BIASES.items(), weights.T, strict=True)
     }
 
@@ -78,5 +78,6 @@ def _views(photo: LabelledPhoto, is_ape: bool, random: Generator) -> Iterator[Pi
         # Other animals of the forest are made worse too, or the probe would learn that a poor picture is an ape.
         for _ in range(WORSE_VIEWS * (not is_wild) if is_ape else "forest" in photo.path.parts):
             side = random.uniform(0.55, 1)
-            part = cut(crop, Box(*random.uniform(0, 1 - side, 2), side, side), int(random.integers(48, 200)))
+            left, top = random.uniform(0, 1 - side, 2)
+            part = cut(crop, Box(left, top, side, side), int(random.integers(48, 200)))
             yield degrade(ImageEnhance.Brightness(part).enhance(random.uniform(0.4, 1)), random, 0.2)

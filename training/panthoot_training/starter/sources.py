@@ -45,6 +45,13 @@ def face_photos(data: Path) -> list[LabelledPhoto]:
     return _weigh([*_whole_photos(data), *_landmarked_faces(data / "faces")], data, FACE_SHARES)
 
 
+def animal_photos(data: Path) -> list[LabelledPhoto]:
+    """Those whose folder says what they show. Of a trap's, every third, since they come in bursts."""
+    photos = read_labels(TRAINING_LABELS, data)
+    picked = [photo for photo in photos if {"apes", "forest", "savanna"} & {*photo.path.relative_to(data).parts}]
+    return picked + [photo for photo in photos if {"woodland", "ranch"} & {*photo.path.relative_to(data).parts}][::3]
+
+
 def _whole_photos(data: Path) -> list[LabelledPhoto]:
     return read_labels(TRAINING_LABELS, data) + read_labels(data / "boxes")
 
