@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from panthoot_core.durable import replacing
 from panthoot_core.errors import PanthootError
 from panthoot_core.runtime.progress import progress
 from panthoot_core.vision.boxes import Size
@@ -76,22 +77,21 @@ def download(model: Official, folder: Path) -> Path:
     target = folder / model.url.rpartition("/")[2]
     if target.exists() and _is_genuine(model, target):
         return target
-    unfinished = target.with_name(f"{target.name}.part")
     log.info("Fetching %s", model.url)
     try:
-        with urllib.request.urlopen(model.url, timeout=60) as response, unfinished.open("wb") as file:
-            megabytes = iter(partial(response.read, _MEGABYTE), b"")
-            file.writelines(
-                progress(megabytes, "Fetching, in MB", response.length and response.length // _MEGABYTE + 1)
-            )
-            if response.length:
-                raise OSError("the connection broke off")
-        if not _is_genuine(model, unfinished):
-            raise OSError("its checksum is not the one that its makers publish")
+        with replacing(target) as unfinished:
+            with urllib.request.urlopen(model.url, timeout=60) as response, unfinished.open("wb") as file:
+                megabytes = iter(partial(response.read, _MEGABYTE), b"")
+                file.writelines(
+                    progress(megabytes, "Fetching, in MB", response.length and response.length // _MEGABYTE + 1)
+                )
+                if response.length:
+                    raise OSError("the connection broke off")
+            if not _is_genuine(model, unfinished):
+                raise OSError("its checksum is not the one that its makers publish")
     except (OSError, http.client.HTTPException) as error:
-        unfinished.unlink(missing_ok=True)
         raise PanthootError(f"Cannot fetch {model.url}: {error}. Fetch it elsewhere, and give it as --file.") from error
-    return unfinished.replace(target)
+    return target
 
 
 def checked(model: Official, file: Path) -> Path:

@@ -16,7 +16,7 @@ from support.tiny import tiny_bundle
 
 from panthoot_core.settings import Settings
 from panthoot_training.mining.archive import harvest_archive
-from panthoot_training.mining.corpus import Filter, write_corpus
+from panthoot_training.mining.corpus import SHEET_COLUMNS, TILE, Filter, write_corpus
 from panthoot_training.mining.harvest import held_at_hq
 from panthoot_training.pretraining.faces import FaceSet
 
@@ -60,7 +60,9 @@ def test_every_face_is_cut_out_with_its_track_and_bad_clips_are_counted(archive,
     assert (faces.tracks.tolist(), faces.rivals) == ([0] * 10 + [1] * 10, {0: [1], 1: [0]})
     with tarfile.open(out / "shard-00000.tar") as shard:
         assert len(shard.getnames()) == 20
-    assert Image.open(out / "sheet.jpg").getbbox()
+    sheet, places = Image.open(out / "sheet.jpg"), (divmod(place, SHEET_COLUMNS) for place in range(20))
+    tiles = [sheet.crop((x * TILE, y * TILE, (x + 1) * TILE, (y + 1) * TILE)) for y, x in places]
+    assert face_embedder().embed(tiles).argmax(axis=1).tolist() == [0] * 10 + [1] * 10
 
 
 def test_a_second_run_analyses_only_what_is_new_and_can_filter_anew(archive, tmp_path):

@@ -12,6 +12,7 @@ from typing import Any
 
 from panthoot_core import __version__
 from panthoot_core.bundles.manifest import ModelEntry
+from panthoot_core.durable import write_whole
 from panthoot_core.engines.backend import Loader
 from panthoot_core.engines.parity import LEAST_PARITY, parity
 from panthoot_core.engines.speed import pictures_a_second
@@ -38,7 +39,7 @@ def write_report(settings: Settings, path: Path) -> None:
     except PanthootError as error:
         report["problem"] = str(error)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+    write_whole(path, f"{json.dumps(report, indent=1)}\n".encode())
 
 
 def _versions() -> dict[str, object]:

@@ -59,6 +59,7 @@ def embedder(
 
     from panthoot_core.errors import PanthootError, summarise
     from panthoot_export.importers import existing
+    from panthoot_export.networks.vit import is_vit, load_vit
     from panthoot_training.pretraining.recipes import PRESETS, SIMCLR_BATCH, Recipe
 
     chosen = {"objective": objective, "track_weight": track_weight, "steps": steps, "batch": batch, "base_rate": rate}
@@ -67,6 +68,8 @@ def embedder(
     if out.suffix != ".safetensors":
         raise typer.BadParameter("it must end in .safetensors", param_hint="--out")
     start = existing(weights) if weights and weights.endswith(".safetensors") else None
+    if start and is_vit(start) == (preset == Preset.TRACKS):
+        raise typer.BadParameter(f"{weights} is not a model that --preset {preset} trains", param_hint="--weights")
     if preset == Preset.TRACKS:
         from panthoot_training.identity.site import STARTER, adapt_to_site
 
@@ -78,7 +81,6 @@ def embedder(
         say(f"Wrote {out}. `panthoot export bundle` puts it into a bundle.")
         return
 
-    from panthoot_export.networks.vit import load_vit
     from panthoot_training.pretraining.run import Machinery, pretrain
 
     if work is None or stock:

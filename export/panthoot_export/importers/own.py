@@ -1,6 +1,5 @@
 """This project's checkpoints, from `panthoot train`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +9,9 @@ from panthoot_export.graphs.weights import SourceFile
 from panthoot_export.importers import existing
 from panthoot_export.importers.timm import as_face_embedder
 from panthoot_export.networks import adapter, backbones
-from panthoot_export.networks.checkpoints import history_in, settings_in
+from panthoot_export.networks.checkpoints import history_in
 from panthoot_export.networks.head import DetectorNetwork, load_head
-from panthoot_export.networks.vit import SIZE, load_vit
+from panthoot_export.networks.vit import SIZE, is_vit, load_vit
 from panthoot_export.source import CROP_STRETCH, UNSTATED, Source, collapse_of, detector_fields
 
 DETECTOR_STRETCH = 1.25
@@ -29,9 +28,7 @@ def face_detector(named: str, size: Size | None) -> Source:
 
 def face_embedder(named: str, _size: Size | None) -> Source:
     path = existing(named)
-    return _with_history(
-        _vit(path) if "architecture" in json.loads(settings_in(path) or "{}") else _adapter(path), path
-    )
+    return _with_history(_vit(path) if is_vit(path) else _adapter(path), path)
 
 
 def _with_history(source: Source, path: Path) -> Source:

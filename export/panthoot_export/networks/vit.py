@@ -1,5 +1,6 @@
 """A whole vision transformer as a face embedder, as `train embedder` makes it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 from panthoot_core.errors import PanthootError
 from panthoot_export.networks.backbones import IMAGENET, Normalise
-from panthoot_export.networks.checkpoints import History, load_checkpoint, save_checkpoint
+from panthoot_export.networks.checkpoints import History, load_checkpoint, save_checkpoint, settings_in
 
 SIZE = (224, 224)
 
@@ -59,6 +60,10 @@ class Vit(nn.Module):
 
 def save_vit(vit: Vit, path: Path, history: History | None = None) -> None:
     save_checkpoint(vit, VitSettings(architecture=vit.name), path, history)
+
+
+def is_vit(path: Path) -> bool:
+    return "architecture" in json.loads(settings_in(path) or "{}")
 
 
 def load_vit(path: Path) -> Vit:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from panthoot_core.durable import replacing
 from panthoot_core.media.files import CLIP_SUFFIXES
 from panthoot_core.tables import as_text
 from panthoot_core.vision.pictures import from_jpeg
@@ -108,8 +109,11 @@ def _distinct(harvests: Iterable[Harvest], counts: Counter[str] | None = None) -
 def _write_faces(folder: Path, faces: Iterable[tuple[Harvest, FoundFace]], count: int) -> list[bytes]:
     """The table gets its name last, so that a corpus which has one is whole. Gives some faces for the sheet."""
     for_sheet, shown = set(np.linspace(0, count - 1, SHEET_COLUMNS * SHEET_ROWS).round().tolist()), []
-    unfinished = folder / f"{TABLE}.part"
-    with unfinished.open("w", newline="", encoding="utf-8") as file, ExitStack() as open_shard:
+    with (
+        replacing(folder / TABLE) as unfinished,
+        unfinished.open("w", newline="", encoding="utf-8") as file,
+        ExitStack() as open_shard,
+    ):
         (table := csv.writer(file, lineterminator="\n")).writerow(COLUMNS)
         for number, (each, face) in enumerate(faces):
             if number % FACES_PER_SHARD == 0:
@@ -123,7 +127,6 @@ def _write_faces(folder: Path, faces: Iterable[tuple[Harvest, FoundFace]], count
             found = f"{face.t:.3f}", face.track, f"{face.confidence:.3f}"
             table.writerow([*place, *origin, *found, str(each.time_is_guess).lower(), face.species, face.pixels])
             shown += [face.jpeg] * (number in for_sheet)
-    unfinished.replace(folder / TABLE)
     return shown
 
 
