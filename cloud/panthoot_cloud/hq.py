@@ -18,6 +18,7 @@ from panthoot_cloud.alerts.monitor import SightingMonitor
 from panthoot_cloud.background import keep_doing
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.ingest.consumer import Consumer
+from panthoot_cloud.ingest.face_search import FaceSearch
 from panthoot_cloud.stations.rollouts import Rollouts
 from panthoot_cloud.store import Store
 from panthoot_cloud.survey.cameras.hq_clock import HqClockCheck
@@ -58,6 +59,7 @@ class OpenHq:
             stop,
             self.consumer.run,
             self._identify,
+            FaceSearch(parts.store, parts.models).run,
             parts.refiner.run,
             sighting_monitor.run,
             HqClockCheck(parts.store).run,

@@ -69,6 +69,10 @@ class PaintDetector:
     def detect(self, pictures):
         return [[found for name in self._kinds for found in self._find(picture, name)] for picture in pictures]
 
+    def detect_with_peak(self, picture):
+        (found,) = self.detect([picture])
+        return found, max([0.0, *(each.score for each in found)])
+
     def _find(self, picture, name):
         if (mask := _mask(picture, name)).sum() > 30:
             box = Image.fromarray(mask).getbbox()

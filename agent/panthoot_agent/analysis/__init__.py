@@ -29,6 +29,8 @@ class Analysis:
     """The same tracks as in the findings, with their pictures."""
     looks: Sequence[float] = ()
     """The times of the frames that the detector was shown."""
+    preview: bytes | None = None
+    """A small picture of a file in which nothing was found."""
 
 
 def analyse(
@@ -84,8 +86,10 @@ def _analyse(
         face_space=models.face_embedder.entry.fingerprint if any(t.face_tracks for t in tracks) else None,
         species_space=models.species_embedder.entry.fingerprint if tracks else None,
         tracks=tracks,
+        near_miss=None if tracks else scene.near_miss.score,
+        has_faint_person=not tracks and scene.near_miss.has_faint_person,
     )
-    return Analysis(findings, followed, scene.looks)
+    return Analysis(findings, followed, scene.looks, None if tracks else scene.near_miss.preview())
 
 
 def _stare(frames: Iterable[Frame], scene: Scene, _pace: SamplingRate) -> Generator[Frame, None, None]:

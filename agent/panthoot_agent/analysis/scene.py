@@ -19,7 +19,8 @@ from panthoot_agent.analysis.crops import (
     vectors_of,
 )
 from panthoot_agent.analysis.face_owners import own_face_first, owners
-from panthoot_agent.analysis.labelling import Resemblance, label_of, resemblance_of, top_five_of
+from panthoot_agent.analysis.labelling import Resemblance, in_company, label_of, resemblance_of, top_five_of
+from panthoot_agent.analysis.near_miss import NearMiss
 from panthoot_agent.analysis.tracker import ByteTracker, Tracklet
 from panthoot_core.inference.faces import (
     CROP_PIXELS,
@@ -105,6 +106,7 @@ class Scene:
 
     def __init__(self, models: Models, *, keep_every_face: bool = False) -> None:
         self.looks: list[float] = []
+        self.near_miss = NearMiss()
         self._keep_every_face = keep_every_face
         self._models = models
         self._body_tracker = ByteTracker(models.detector.entry.start_score)
@@ -138,7 +140,7 @@ class Scene:
         """`spots` are small changes, worth a zoom. A thorough look searches every ape for faces, and never zooms."""
         self.looks.append(frame.t)
         self._size, detector = frame.size, self._models.detector
-        (detections,) = detector.detect([frame.showing(max(detector.entry.size))])
+        detections, peak = detector.detect_with_peak(frame.showing(max(detector.entry.size)))
         followed = [track.last.box for track in self._body_tracker.open if track.missed_since is None]
         suspects = [] if thorough else zoom.unexplained(spots, followed, detections, detector.entry)
         in_whole_frame = {each.box for each in detections}
@@ -156,6 +158,8 @@ class Scene:
             body.doubtful = (len(track.boxes) == 1 and track.last.box not in in_whole_frame) or (
                 (body.doubtful or len(track.boxes) == 1) and _is_a_glint(track, bodies.seen, detector.entry.start_score)
             )
+        if all(body.doubtful for body in self._bodies.values()):
+            self.near_miss.note(frame, detections, peak)
         ended_faces = self._follow_faces(frame, self._likely_apes(animals, frame.size), list(people), thorough)
 
         self._close_bodies(bodies.ended)
@@ -166,7 +170,12 @@ class Scene:
         """Every track, in order of appearance."""
         self._close_bodies(self._body_tracker.finish())
         self._close_faces(self._face_tracker.finish())
-        return [_followed(tracklet, body, self._models) for tracklet, body in self._bodies.items() if not body.doubtful]
+        bodies = {tracklet: body for tracklet, body in self._bodies.items() if not body.doubtful}
+        for body, top_five in zip(
+            bodies.values(), in_company([body.top_five for body in bodies.values()]), strict=True
+        ):
+            body.top_five = top_five
+        return [_followed(tracklet, body, self._models) for tracklet, body in bodies.items()]
 
     def _follow_faces(self, frame: Frame, apes: list[Tracklet], people: list[Box], thorough: bool) -> list[Tracklet]:
         """Gives the face tracks that have ended."""

@@ -4,9 +4,10 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from panthoot_agent.inbox.cameras import camera_of
 from panthoot_agent.inbox.content import content_hash, essence_of, gaps_in, intact
 from panthoot_agent.inbox.scanner import Signature, Stamp
-from panthoot_agent.intake.reports import camera_of, reported_path
+from panthoot_agent.intake.reports import reported_path
 from panthoot_agent.ledger import Ledger
 from panthoot_agent.ledger.known_media import KnownMedia, MediaEntry, Traits, tagged_time
 from panthoot_core.protocol.fields import packed

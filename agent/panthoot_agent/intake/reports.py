@@ -1,13 +1,14 @@
 """From a file's analysis to the messages that HQ gets."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import PurePath
 
 import numpy as np
 
 from panthoot_agent.analysis import Analysis
-from panthoot_core.media.cards import is_card_folder
+from panthoot_agent.inbox.cameras import camera_of
 from panthoot_core.media.files import printable
 from panthoot_core.protocol.findings import FaceTrack, Findings, Observation
 from panthoot_core.protocol.messages import MAX_REPLACED, PictureMessage, Report, Version
@@ -23,14 +24,6 @@ STEP = 1 / 1024
 """Boxes and scores are rounded to this, which leaves bytes that compress."""
 
 
-def camera_of(relative: PurePath) -> str | None:
-    """The first folder under the inbox names the camera, unless the card itself made that folder."""
-    if len(relative.parts) < 2:
-        return None
-    folder = relative.parts[0]
-    return None if is_card_folder(folder) else printable(folder)[:255]
-
-
 def messages_for(
     analysis: Analysis, media: str, relative: PurePath, version: Version = FIRST, replaced: Sequence[str] = ()
 ) -> list[Report | PictureMessage]:
@@ -43,10 +36,12 @@ def messages_for(
         camera=camera_of(relative),
         findings=_with_short_paths(analysis.findings),
     )
+    picture = partial(PictureMessage, media=media, run=run, revision=revision)
     return [
         in_place_of(report, replaced),
+        *([picture(track=0, jpeg=analysis.preview, is_preview=True)] if analysis.preview else []),
         *(
-            PictureMessage(media=media, run=run, revision=revision, track=track, face_track=face_track, jpeg=jpeg)
+            picture(track=track, face_track=face_track, jpeg=jpeg)
             for track, followed in enumerate(analysis.followed)
             for face_track, jpeg in [*enumerate(followed.face_jpegs), (None, followed.jpeg)]
         ),

@@ -29,6 +29,7 @@ class Priority(IntEnum):
     ALERT = 0
     REPORT = 1
     PICTURE = 2
+    PREVIEW = 3
 
 
 class Outgoing(NamedTuple):
@@ -159,4 +160,6 @@ def _ends(database: sqlite3.Connection, table: str, holdings: Holdings) -> list[
 def _priority(message: Sendable) -> Priority:
     if isinstance(message, Report) and any(track.kind != "animal" for track in message.findings.tracks):
         return Priority.ALERT
-    return Priority.PICTURE if isinstance(message, PictureMessage) else Priority.REPORT
+    if isinstance(message, PictureMessage):
+        return Priority.PREVIEW if message.is_preview else Priority.PICTURE
+    return Priority.REPORT

@@ -14,8 +14,8 @@ WINDOW_SECONDS = 6.0
 no longer than this behind a backlog, and a dropped connection wastes no more.
 """
 
-SHARES = {Priority.REPORT: 1.0, Priority.PICTURE: 0.8}
-"""Of a day's budget. Pictures leave some for the reports that are still to come, and alerts need none."""
+SHARES = {Priority.REPORT: 1.0, Priority.PICTURE: 0.8, Priority.PREVIEW: 0.5}
+"""Of a day's budget. Each kind leaves some for the more urgent ones that are still to come, and alerts need none."""
 
 
 class SendWindow:

@@ -2,30 +2,37 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from datetime import date
 from itertools import count
-from textwrap import shorten
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.decisions import labelling
 from panthoot_cloud.decisions.changes import Change, changing
+from panthoot_cloud.decisions.profiles import (
+    doubt_if_not_alive,
+    edit_profile,
+    find_individual,
+    join_profiles,
+    new_individual,
+)
 from panthoot_cloud.errors import NotFoundError, RefusedError
 from panthoot_cloud.individuals.galleries import catalogued_apes
 from panthoot_cloud.individuals.portraits import Portrait
 from panthoot_cloud.individuals.spaces import register_space
-from panthoot_cloud.names import clean, counted, key, plain
+from panthoot_cloud.names import clean, counted, key
 from panthoot_cloud.sightings.relabelling import may_be_ape
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import Action, AgeClass, Embedding, Face, Individual, Sex, Sighting, Watch
+from panthoot_cloud.survey.sheets.dates import Dates
+from panthoot_cloud.survey.sheets.periods import read_period
 from panthoot_core.species.taxonomy import APE_TAXA, Taxon, ape_species
 from panthoot_core.vision import vectors
 
 DEFAULT_SPECIES = "chimpanzee"
-
-QUOTED_AT_MOST = 120
-"""Characters of a profile's notes, in the log."""
 
 
 class Catalogue:
@@ -40,7 +47,7 @@ class Catalogue:
             added = 0
             for name, portrait in portraits:
                 same = key(clean(name))
-                individual = known[same] = known.get(same) or _new_individual(change, name, species)
+                individual = known[same] = known.get(same) or new_individual(change, name, species)
                 if individual.species != species:
                     raise RefusedError(f"{individual.name} is in the catalogue as {individual.species}, not {species}.")
                 face = _face_of(change, portrait, species)
@@ -56,13 +63,13 @@ class Catalogue:
 
     def confirm(self, faces: Collection[int], individual: int) -> Action:
         with changing(self._store, self._actor) as change:
-            _confirm(change, _faces(change, faces), who := _individual(change, individual))
+            _confirm(change, _faces(change, faces), who := find_individual(change, individual))
             return change.commit("confirm", f"confirmed {counted(len(faces), 'face')} as {who.name}")
 
     def reject(self, faces: Collection[int], individual: int) -> Action:
         """ "Not this individual": it is never suggested for these faces again."""
         with changing(self._store, self._actor) as change:
-            who = _individual(change, individual)
+            who = find_individual(change, individual)
             for face in _faces(change, faces):
                 change.set(face, rejected=sorted({*(face.rejected or ()), who.id}), decided_by=self._actor)
                 if face.individual_id == who.id:
@@ -85,32 +92,54 @@ class Catalogue:
             labels = {species} if species else {face.species for face in chosen} & APE_TAXA.keys()
             if len(labels) != 1:
                 raise RefusedError("The labels of these faces do not settle their species. Give it too.")
-            _confirm(change, chosen, who := _new_individual(change, name, labels.pop()))
+            _confirm(change, chosen, who := new_individual(change, name, labels.pop()))
             return change.commit("name", f"named {counted(len(faces), 'face')} {who.name}")
 
     def rename(self, individual: int, name: str) -> Action:
         with changing(self._store, self._actor) as change:
-            who = _individual(change, individual)
+            who = find_individual(change, individual)
             summary = f"renamed {who.name} to {clean(name)}"
             change.set(who, name=clean(name))
             return change.commit("rename", summary)
 
-    def describe(self, individual: int, name: str, sex: Sex | None, age_class: AgeClass | None, notes: str) -> Action:
-        with changing(self._store, self._actor) as change:
-            who = _individual(change, individual)
-            profile = {"name": clean(name), "sex": sex, "age_class": age_class, "notes": notes.strip()}
-            edits = ", ".join(
-                f"{field.replace('_', ' ')} “{shorten(value or '', QUOTED_AT_MOST, placeholder='…')}”"
-                for field, value in profile.items()
-                if value != getattr(who, field)
-            )
-            summary = f"saved the profile of {who.name}{edits and ': '}{edits}"
-            change.set(who, **profile)
-            return change.commit("describe", summary)
+    def describe(
+        self,
+        individual: int,
+        name: str,
+        sex: Sex | None,
+        age_class: AgeClass | None,
+        notes: str,
+        since: date | None = None,
+    ) -> Action:
+        """The age class holds from `since`, or else from today."""
+        profile = {"name": clean(name), "sex": sex, "age_class": age_class, "notes": notes.strip()}
+        return self._save(individual, profile, since)
+
+    def record_life(
+        self,
+        individual: int,
+        born: str | None = None,
+        died: str | None = None,
+        *,
+        birth_is_estimate: bool = False,
+        mother: int | None = None,
+        community: str | None = None,
+    ) -> Action:
+        """The two dates are as people type them."""
+        dates = Dates([born or "", died or ""])
+        birth, death = read_period(born or "", dates), read_period(died or "", dates)
+        life = {
+            "born": birth and birth.period,
+            "birth_is_estimate": bool(birth and (birth.is_estimate or birth_is_estimate)),
+            "died": death and death.period,
+            "mother_id": mother,
+            "community": clean(community) if community else None,
+        }
+        return self._save(individual, life)
 
     def merge(self, individual: int, into: int) -> Action:
         with changing(self._store, self._actor) as change:
-            gone, kept = _individual(change, individual), _individual(change, into)
+            gone, kept = find_individual(change, individual), find_individual(change, into)
             if gone is kept or gone.species != kept.species:
                 raise RefusedError("Only two different individuals of one species can be merged.")
             for face in change.session.scalars(select(Face).where(Face.rejected.is_not(None))).all():
@@ -118,7 +147,9 @@ class Catalogue:
                     change.set(face, rejected=sorted(rejected - {gone.id} | {kept.id}))
             both = change.session.scalars(select(Face).where(Face.individual_id.in_([gone.id, kept.id]))).all()
             _confirm(change, [face for face in both if face.individual_id == gone.id or face.rejected], kept)
-            _join_profiles(change, gone, kept)
+            for sighting in change.session.scalars(select(Sighting).filter_by(individual_id=gone.id)).all():
+                change.set(sighting, individual_id=kept.id)
+            join_profiles(change, gone, kept)
             change.set(gone, retired=True)
             watches = change.session.scalars(select(Watch).where(Watch.individual_id.in_([gone.id, kept.id]))).all()
             if [watch.individual_id for watch in watches] == [gone.id]:
@@ -128,14 +159,14 @@ class Catalogue:
     def split(self, individual: int, faces: Collection[int], name: str) -> Action:
         """Move some of an individual's faces to a new one."""
         with changing(self._store, self._actor) as change:
-            who = _individual(change, individual)
+            who = find_individual(change, individual)
             chosen = _faces(change, faces)
             own = set(change.session.scalars(select(Face.id).filter_by(individual_id=who.id)))
             if not set(faces) < own:
                 raise RefusedError(
                     f"To split {who.name}, choose some, but not all, of the faces confirmed as {who.name}."
                 )
-            _confirm(change, chosen, new := _new_individual(change, name, who.species))
+            _confirm(change, chosen, new := new_individual(change, name, who.species))
             return change.commit("split", f"split {counted(len(faces), 'face')} from {who.name} as {new.name}")
 
     def correct(self, sightings: Collection[int], taxon: Taxon) -> Action:
@@ -148,6 +179,12 @@ class Catalogue:
         with changing(self._store, self._actor) as change:
             return labelling.clear(change, sighting, taxon)
 
+    def _save(self, individual: int, profile: dict[str, Any], since: date | None = None) -> Action:
+        with changing(self._store, self._actor) as change:
+            was = (who := find_individual(change, individual)).name
+            edits = ", ".join(edit_profile(change, who, profile, since))
+            return change.commit("describe", f"saved the profile of {was}{edits and ': '}{edits}")
+
 
 def usual_ape(session: Session) -> str:
     """The species to offer for a new individual."""
@@ -159,6 +196,7 @@ def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> N
     """A person's word outranks the machine's species label, and what people said before."""
     labels = {face: face.species for face in faces if face.species in APE_TAXA}
     own = {face.sighting_id: face for face in faces if face.sighting_id and face.is_own}
+    doubt_if_not_alive(change, individual, (face.sighting for face in faces if face.sighting))
     for sighting in load(change.session, Sighting, own):
         if sighting.corrected_by and ape_species(sighting.taxon) != individual.species:
             change.set(sighting, corrected_label=None, corrected_lineage=None, corrected_by=None)
@@ -176,28 +214,6 @@ def _confirm(change: Change, faces: Sequence[Face], individual: Individual) -> N
             rejected=[other for other in face.rejected or () if other != individual.id] or None,
             decided_by=change.actor,
         )
-
-
-def _join_profiles(change: Change, gone: Individual, kept: Individual) -> None:
-    """Where the two disagree, the notes keep what the profile cannot."""
-    notes = [kept.notes, gone.notes]
-    for field in ("sex", "age_class"):
-        ours, theirs = getattr(kept, field), getattr(gone, field)
-        change.set(kept, **{field: ours or theirs})
-        if ours and theirs and ours != theirs:
-            change.doubt(f"{gone.name} is recorded as {theirs}, but {kept.name} stays {ours}.")
-            notes.append(f"Recorded as {theirs} under the name {gone.name}.")
-    change.set(kept, notes="\n".join(filter(None, notes)))
-
-
-def _new_individual(change: Change, name: str, species: str) -> Individual:
-    wanted = plain(name)
-    for other in change.session.scalars(select(Individual.name).where(~Individual.retired)):
-        if plain(other) == wanted:
-            change.doubt(f"The catalogue also has {other}, which differs from {clean(name)} only by accents.")
-    individual = change.add(Individual(name=clean(name), species=species, notes="", retired=True))
-    change.session.flush()
-    return individual
 
 
 def _face_of(change: Change, portrait: Portrait, species: str) -> Face:
@@ -230,12 +246,3 @@ def _faces(change: Change, ids: Collection[int]) -> list[Face]:
     for face in faces:
         change.rely_on(face)
     return faces
-
-
-def _individual(change: Change, number: int) -> Individual:
-    individual = change.session.get(Individual, number)
-    if individual and individual.retired:
-        change.rely_on(individual)
-    if individual is None or individual.retired:
-        raise NotFoundError(f"There is no individual {number}.")
-    return individual

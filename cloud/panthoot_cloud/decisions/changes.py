@@ -11,12 +11,14 @@ from panthoot_cloud.alerts.occurrences import note_intruders
 from panthoot_cloud.decisions.conflicts import account_of, actions_since, present_precondition
 from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
 from panthoot_cloud.individuals.rules import settle_catalogue
+from panthoot_cloud.sightings.removal import remove_sighting
 from panthoot_cloud.store import AnyRow, Store
 from panthoot_cloud.store.batches import Row, load
 from panthoot_cloud.store.tables import (
     Action,
     Correction,
     Deployment,
+    EmptyFile,
     Face,
     Individual,
     Sighting,
@@ -27,12 +29,14 @@ from panthoot_cloud.store.tables import (
 )
 from panthoot_cloud.store.tables.base import columns_of
 from panthoot_cloud.store.tables.decisions import FaceDecisions, SightingDecisions
+from panthoot_cloud.store.tables.sightings import BY_HAND
 from panthoot_cloud.survey.cameras.deployments import settle_deployments
 from panthoot_cloud.survey.cameras.placement import settle_corrections
 from panthoot_cloud.survey.repeats.spots import settle_spots
 
 REMEMBERED: dict[type[Table], tuple[str, ...]] = {
-    Individual: ("name", "sex", "age_class", "notes", "retired"),
+    Individual: tuple(name for name in columns_of(Individual) if name not in ("id", "species")),
+    EmptyFile: ("checked", "checked_by"),
     Face: (*columns_of(FaceDecisions), "species"),
     Sighting: (*columns_of(SightingDecisions), "label", "lineage", "stage", "stage_score"),
     Deployment: ("retired",),
@@ -105,8 +109,15 @@ class Change:
                 *(was["rejected"] or ()),
             )
         }
+        for table, field in ((Sighting, "individual_id"), (Individual, "mother_id")):
+            mentioned |= {
+                each for row, was in self._before[table].items() for each in (getattr(row, field), was[field])
+            }
         before["mentions"] = sorted(str(individual) for individual in mentioned if individual is not None)
         session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
+        for sighting in changed[Sighting]:
+            if sighting.labelled_by == BY_HAND and not sighting.is_judged:  # adding it has been undone
+                remove_sighting(session, sighting)
         session.flush()
         return action
 

@@ -41,3 +41,9 @@ def varied_faces(session: Session, individual: int, count: int) -> list[int]:
     one_a_day = {day: face for face, day in faces}.values()
     spaced = [face for face, _ in faces[:: len(faces) // count + 1]]
     return list(dict.fromkeys([*one_a_day, *spaced, *(face for face, _ in faces)]))[:count]
+
+
+def children_of(session: Session, mother: int) -> list[int]:
+    """The eldest first."""
+    children = select(Individual.id).filter_by(mother_id=mother, retired=False)
+    return list(session.scalars(children.order_by(Individual.born.nulls_last(), Individual.id)))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from panthoot_cloud.individuals.spaces import register_space
 from panthoot_cloud.ingest.moved_files import follow_moves, refile
 from panthoot_cloud.ingest.revisions import revise
+from panthoot_cloud.sightings.empty_files import note_emptiness
 from panthoot_cloud.stations.early_messages import attach, let_wait, waiting_for
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import EarlyPicture, Embedding, Face, Media, Replaced, Sighting, Space, now
@@ -21,7 +22,7 @@ from panthoot_core.species.taxonomy import Taxon, ape_species
 
 MAX_PICTURE_SIDE = 1024
 
-_FINDINGS = Findings.model_fields.keys() - {"tracks", "face_space"}
+_FINDINGS = Findings.model_fields.keys() - {"tracks", "face_space", "near_miss", "has_faint_person"}
 
 
 class Ingestion:
@@ -32,9 +33,8 @@ class Ingestion:
         self._session = session
         self._placer = Placer(session, media)
         self._spaces = {space.name: space.dimensions for space in session.scalars(select(Space))}
-        known = (
-            select(Media).where(Media.id.in_(media)).options(selectinload(Media.sightings).selectinload(Sighting.faces))
-        )
+        loading = selectinload(Media.sightings).selectinload(Sighting.faces), selectinload(Media.empty_file)
+        known = select(Media).where(Media.id.in_(media)).options(*loading)
         self._media = {each.id: each for each in session.scalars(known)}
         self._early = set(session.scalars(select(EarlyPicture.media_id).where(EarlyPicture.media_id.in_(media))))
         self._replaced = {each.id: each for each in session.scalars(select(Replaced).where(Replaced.id.in_(media)))}
@@ -57,7 +57,8 @@ class Ingestion:
         earlier = [sighting for each in (media, *replaced) if each for sighting in each.sightings]
 
         if media is None:
-            media = Media(id=report.media, station=station, camera=report.camera, path=report.path, sightings=[])
+            media = Media(id=report.media, station=station, camera=report.camera, path=report.path)
+            media.sightings, media.empty_file = [], None
             self._media[media.id] = media
         elif media.path != report.path:
             refile(media, report)
@@ -84,6 +85,7 @@ class Ingestion:
             with session.no_autoflush:
                 sightings = revise(session, earlier, sightings)
         session.add(media)
+        note_emptiness(media, report.findings, replaced)
         for sighting in sightings:
             sighting.media, sighting.camera_id, sighting.taken_at = media, camera.id, media.taken_at
             session.add(sighting)

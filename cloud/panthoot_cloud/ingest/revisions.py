@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.sightings.relabelling import follow_label, relabel
+from panthoot_cloud.sightings.removal import remove_sighting
 from panthoot_cloud.store.tables import Face, Sighting
 from panthoot_core.protocol.findings import Observation
 from panthoot_core.vision.boxes import iou
@@ -30,10 +31,15 @@ def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighti
     # Two fragments of one animal can become one sighting, unless people said different things of them.
     for old in sorted(earlier, key=lambda old: (not old.is_judged, -len(old.boxes))):
         willing = [new for new in later if not heirs[new] or _can_join(old, heirs[new])]
-        if heir := _best_cover(old, willing):
+        if not old.is_boxless and (heir := _best_cover(old, willing)):
             heirs[heir].append(old)
         else:
             left.append(old)
+    # An animal that a person added without a box is whichever one the analysis has newly found.
+    unclaimed = [new for new in later if not heirs[new] and new.kind == "animal"]
+    for old, new in zip([old for old in left if old.is_boxless and not old.is_private], unclaimed, strict=False):
+        heirs[new].append(old)
+        left.remove(old)
 
     for old in earlier:
         old.track = -old.id
@@ -45,7 +51,7 @@ def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighti
         if old.is_judged:
             kept.append(old)
         else:
-            _remove(session, old)
+            remove_sighting(session, old)
     return kept
 
 
@@ -90,20 +96,10 @@ def _own_face(faces: Sequence[Face], reported_own: int | None) -> Face | None:
     return next(iter(named or reported or [face for face in faces if face.is_own]), None)
 
 
-def _remove(session: Session, sighting: Sighting) -> None:
-    for face in sighting.faces:
-        session.delete(face)
-    session.delete(sighting)
-
-
 def _can_join(old: Sighting, others: list[Sighting]) -> bool:
-    individuals = {face.individual_id for each in (old, *others) if (face := each.own_face) and face.individual_id}
-    side_by_side = any(_overlap_in_time(old, other) for other in others)
+    individuals = {row.individual_id for each in (old, *others) for row in (each, each.own_face) if row} - {None}
+    side_by_side = any(map(old.overlaps_in_time, others))
     return all(map(old.agrees_with, others)) and len(individuals) <= 1 and not side_by_side
-
-
-def _overlap_in_time(one: Sighting, other: Sighting) -> bool:
-    return one.boxes[0].t <= other.boxes[-1].t and other.boxes[0].t <= one.boxes[-1].t
 
 
 def _best_cover(old: _Tracked, candidates: Sequence[_Tracked]) -> _Tracked | None:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.store.tables import Face, Media, Original, Sighting
+from panthoot_cloud.store.tables import Face, Media, Original, Role, Sighting
 from panthoot_core.bundles.manifest import FaceDetectorEntry
 from panthoot_core.protocol.findings import Observation
 from panthoot_core.species.crops import body_region
@@ -48,6 +48,14 @@ def shows_people(media: Media) -> bool:
     return any(map(may_show_a_person, media.sightings))
 
 
+def role_for_file(media: Media) -> Role:
+    """The least that may see it sharp. The detector may have missed a person in a file that it called empty."""
+    empty = media.empty_file if media.empty_file and media.empty_file.is_empty else None
+    if shows_people(media) or (empty and empty.has_faint_person):
+        return "admin"
+    return "reviewer" if empty else "viewer"
+
+
 def without_info_bars(frame: Picture) -> Picture:
     return cover(frame, INFO_BARS)
 
@@ -65,6 +73,15 @@ def picture_of_face(face: Face, *, with_bars: bool) -> Shown:
         return Shown(_arrived(face.jpeg), hides_people=False)
     framings = _framings(face.sighting, face.boxes, partial(Box.squared, factor=_HEAD))
     return _shown(face.jpeg, face.sighting, framings, with_bars)
+
+
+def picture_of_empty_file(media: Media, *, for_checking: bool, with_bars: bool) -> Shown:
+    """It is blurred for all but those who check such files, and for them too once a person has turned up in it."""
+    picture = from_jpeg(jpeg := _arrived(media.empty_file.jpeg if media.empty_file else None))
+    is_blurred = not for_checking or shows_people(media)
+    if is_blurred or not with_bars:
+        jpeg = to_jpeg(blur(picture) if is_blurred else without_info_bars(picture), QUALITY)
+    return Shown(jpeg, hides_people=is_blurred)
 
 
 def _shown(

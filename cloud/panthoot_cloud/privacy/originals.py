@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.store.tables import Media, Original, Sighting
+from panthoot_cloud.store.tables.sightings import clearest_of
 from panthoot_core.protocol.messages import OriginalPicture, OriginalRequest
 
 RequestState = Literal["requested", "arrived", "refused"]
@@ -30,14 +31,20 @@ def arrived_original(session: Session, sighting: int) -> bytes:
     return jpeg
 
 
+def ask_for_face(session: Session, sighting: Sighting) -> None:
+    """A picture that has already come is searched without asking again."""
+    request = session.get(Original, sighting.id) or Original(sighting_id=sighting.id)
+    request.wants_face, request.answered, request.refusal = True, request.jpeg is not None, None
+    session.add(request)
+
+
 def open_requests(session: Session) -> list[tuple[str, OriginalRequest]]:
     """Each with its station."""
     waiting = select(Original.sighting_id).where(~Original.answered)
     query = select(Media.station, Media.id, Sighting.id, Sighting.boxes).join(Media).where(Sighting.id.in_(waiting))
     requests = []
     for station, media, sighting, boxes in session.execute(query):
-        seen = max(boxes, key=lambda each: each.box.area * each.score)
-        requests.append((station, OriginalRequest(sighting=sighting, media=media, seen=seen)))
+        requests.append((station, OriginalRequest(sighting=sighting, media=media, seen=clearest_of(boxes))))
     return requests
 
 

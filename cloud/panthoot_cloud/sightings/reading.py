@@ -24,7 +24,8 @@ def get_media(session: Session, media: str) -> Media:
 def load_sightings(session: Session, ids: Sequence[int]) -> list[Sighting]:
     """Those that exist, in this order, with their files, cameras, faces and matches."""
     query = select(Sighting).options(
-        joinedload(Sighting.media).joinedload(Media.assigned), selectinload(Sighting.faces).joinedload(Face.match)
+        joinedload(Sighting.media).options(joinedload(Media.assigned), joinedload(Media.empty_file)),
+        selectinload(Sighting.faces).joinedload(Face.match),
     )
     found = {each.id: each for each in session.scalars(query.where(Sighting.id.in_(ids)))}
     return [found[number] for number in ids if number in found]

@@ -46,6 +46,11 @@ def relabel(sighting: Sighting, taxon: Taxon, stage: str | None, score: float | 
     sighting.stage, sighting.stage_score = stage, score
 
 
+def species_of(taxon: Taxon) -> str:
+    """As the catalogue names it, which takes an ape's subspecies for its species."""
+    return ape_species(taxon) if taxon.is_ape else taxon.name
+
+
 def may_be_ape(taxon: Taxon) -> bool:
     return taxon.is_ape or (taxon.is_animal and holds(taxon.lineage, GREAT_APE.lineage))
 

@@ -36,6 +36,8 @@ def take_up_waiting(session: Session, station: str) -> None:
 
 
 def attach(media: Media, picture: PictureMessage) -> None:
+    if picture.is_preview and media.empty_file:
+        media.empty_file.jpeg, media.empty_file.has_picture = picture.jpeg, True
     for sighting in media.sightings:
         if sighting.track == picture.track:
             if picture.face_track is None:

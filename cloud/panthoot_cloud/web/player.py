@@ -5,8 +5,9 @@ import os
 import threading
 from pathlib import Path
 
+from panthoot_cloud.accounts.users import Person
 from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.privacy.masking import without_info_bars
+from panthoot_cloud.privacy.masking import role_for_file, without_info_bars
 from panthoot_cloud.store.tables import Media
 from panthoot_core.durable import replacing
 from panthoot_core.media import Frame, open_media
@@ -32,6 +33,12 @@ def original_of(media: Media, settings: Settings) -> Path | None:
         return None
     places = [folder, settings.archive] if settings.archive and media.station == settings.station else [folder]
     return next((place / relative for place in places if os.path.isfile(place / relative)), None)  # noqa: PTH113  (Path's raises on a long name)
+
+
+def why_not_playable(media: Media, settings: Settings, person: Person) -> str | None:
+    if not person.may(role := role_for_file(media)):
+        return f"This file may show a person, so only {'an admin' if role == 'admin' else 'a reviewer'} can open it."
+    return None if original_of(media, settings) else OUT_OF_REACH
 
 
 def playable(media: Media, settings: Settings, *, with_bars: bool) -> Path:

@@ -9,12 +9,13 @@ from pydantic import BaseModel, computed_field
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.decisions.changes import FINAL
+from panthoot_cloud.individuals.ages import latest_age_class
 from panthoot_cloud.individuals.profiles import all_individuals, confirmed_faces, varied_faces
 from panthoot_cloud.privacy.originals import request_for
 from panthoot_cloud.sightings.reading import files_with_hidden_sightings, load_sightings
 from panthoot_cloud.sightings.relabelling import BY_NAME, NO_APE
 from panthoot_cloud.store import state_of
-from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Sex, Sighting
+from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Media, Sex, Sighting, now
 
 PORTRAITS = 4
 SUBJECTS = 4
@@ -34,6 +35,8 @@ class IndividualView(BaseModel, from_attributes=True):
 class IndividualSummary(IndividualView):
     sex: Sex | None
     age_class: AgeClass | None
+    community: str | None
+    died: str | None
     confirmed_faces: int
     picture: str | None
 
@@ -73,6 +76,8 @@ class MediaView(BaseModel):
     taken_at: datetime | None
     """With any correction. None if it cannot be true."""
     clock: Literal["corrected", "guess", "impossible"] | None
+    picture: str | None
+    """A small one, of a file in which the detector found nothing."""
 
 
 class SightingView(BaseModel):
@@ -94,6 +99,9 @@ class SightingView(BaseModel):
     hidden: bool
     """It may be a person, or hold one, and so is blurred."""
     picture: str | None
+    individual: IndividualView | None
+    named_by: str | None
+    """These two are a person's word from its body or the context. A face has its own."""
     faces: list[FaceView]
     """The first is the animal's own."""
 
@@ -143,7 +151,8 @@ class Viewer:
         individuals, faces = all_individuals(self._session), confirmed_faces(self._session)
         return [
             IndividualSummary(
-                **{name: getattr(each, name) for name in ("id", "name", "species", "sex", "age_class")},
+                **{name: getattr(each, name) for name in ("id", "name", "species", "sex", "community", "died")},
+                age_class=latest_age_class(each, now().date()),
                 confirmed_faces=faces[each.id].number,
                 picture=face_picture_url(cover) if (cover := faces[each.id].cover) else None,
             )
@@ -217,6 +226,8 @@ class Viewer:
         return SightingView(
             **{name: getattr(sighting, name) for name in ("id", "kind", "score", "label", "first_label", "held")},
             hidden=sighting.is_private,
+            individual=self.known.get(sighting.individual_id) if sighting.individual_id else None,
+            named_by=sighting.named_by,
             media=media_view(sighting.media),
             label_score=None if sighting.corrected_by or sighting.stage else sighting.label_score,
             corrected_by=named.decided_by if named else sighting.corrected_by,
@@ -244,6 +255,7 @@ def media_view(media: Media) -> MediaView:
             for name in ("id", "station", "camera_id", "path", "status", "error", "duration", "captured_at", "taken_at")
         },
         camera=media.assigned.name or None,
+        picture=f"/api/v1/media/{media.id}/picture" if media.empty_file and media.empty_file.has_picture else None,
         clock="corrected" if media.shift is not None else doubt if media.captured_at else None,
     )
 

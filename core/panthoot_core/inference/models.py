@@ -60,14 +60,19 @@ class Model(Generic[Entry]):
 class Detector(Model[Detecting]):
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
         """Each picture's detections down to `keep_score`, best first."""
-        found, entry = [], self.entry
-        for guesses, region in self._run(pictures):
-            guesses[:, :4] /= [region.width, region.height] * 2
-            if entry.nms_iou is None:
-                found.append(suppress(guesses, entry.kinds, entry.keep_score))
-            else:
-                found.append(plain_suppress(guesses, entry.kinds, entry.keep_score, entry.nms_iou))
-        return found
+        return [self._detections(*each) for each in self._run(pictures)]
+
+    def detect_with_peak(self, picture: Picture) -> tuple[list[Detection], float]:
+        """With the best score anywhere in the picture, however far below `keep_score`."""
+        ((guesses, region),) = self._run([picture])
+        return self._detections(guesses, region), float(guesses[:, 4:].max(initial=0.0))
+
+    def _detections(self, guesses: Floats, region: Box) -> list[Detection]:
+        entry = self.entry
+        guesses[:, :4] /= [region.width, region.height] * 2
+        if entry.nms_iou is None:
+            return suppress(guesses, entry.kinds, entry.keep_score)
+        return plain_suppress(guesses, entry.kinds, entry.keep_score, entry.nms_iou)
 
 
 class Embedder(Model[Embedding]):

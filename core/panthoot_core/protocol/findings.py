@@ -76,6 +76,10 @@ class Findings(Part, frozen=True):
     face_space: Name | None = None
     species_space: Name | None = None
     tracks: tuple[Track, ...] = Field((), max_length=MAX_TRACKS)
+    near_miss: Score | None = None
+    """Of a file without tracks: the detector's best score in it."""
+    has_faint_person: bool = False
+    """Of such a file: the detector saw a person or a vehicle, too faintly to start a track."""
 
     @field_validator("tracks", mode="before")
     @classmethod

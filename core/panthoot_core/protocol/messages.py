@@ -115,6 +115,8 @@ class PictureMessage(AboutAnalysis, frozen=True):
     face_track: Count | None = None
     """Without it, the picture shows the whole animal, person or vehicle."""
     jpeg: Jpeg
+    is_preview: bool = False
+    """It shows a whole frame of a file that has no tracks, so `track` means nothing."""
 
 
 class Receipt(Message, frozen=True):

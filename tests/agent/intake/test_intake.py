@@ -9,9 +9,10 @@ from support.painted import paint, painted_models, write_clip
 from support.samples import ape, media_id, report, taxon
 
 from panthoot_agent.analysis import Analysis, analyse
+from panthoot_agent.inbox.cameras import camera_of
 from panthoot_agent.inbox.scanner import Signature
 from panthoot_agent.intake import MAX_FAILURES, Intake
-from panthoot_agent.intake.reports import camera_of, messages_for
+from panthoot_agent.intake.reports import messages_for
 from panthoot_agent.ledger import Ledger
 from panthoot_core.errors import PanthootError
 from panthoot_core.protocol.findings import MAX_TRACKS, Observation

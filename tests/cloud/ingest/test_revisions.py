@@ -85,7 +85,7 @@ def test_every_column_of_a_sighting_has_one_author():
     labels = {"label", "lineage", "stage", "stage_score", "history"}
     hqs = {"id", "media_id", "camera_id", "taken_at", "spot_id", "held", *labels}
     assert sorted(Sighting.__table__.columns.keys()) == sorted([*found, *decided, *hqs])
-    assert decided == {*DECISIONS, "corrected_by"}
+    assert decided == {*DECISIONS, "corrected_by", "individual_id", "named_by"}  # test_naming.py follows a name
 
 
 @pytest.mark.parametrize("later", LATER)

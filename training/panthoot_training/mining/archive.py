@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from panthoot_agent.inbox.cameras import camera_of
 from panthoot_agent.inbox.scanner import Signature
-from panthoot_agent.intake.reports import camera_of
 from panthoot_agent.parallel import each_file
 from panthoot_core.durable import write_whole
 from panthoot_core.inference.models import Models

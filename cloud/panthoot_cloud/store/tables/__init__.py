@@ -3,7 +3,7 @@
 from panthoot_cloud.store.tables.alerts import Alert, Delivery, Occurrence, Watch
 from panthoot_cloud.store.tables.base import State, Table, now
 from panthoot_cloud.store.tables.link import Credential, EarlyPicture, Original, Refusal, Rollout, Station
-from panthoot_cloud.store.tables.media import Media, Replaced
+from panthoot_cloud.store.tables.media import EmptyFile, Media, Replaced
 from panthoot_cloud.store.tables.people import Action, Role, Token, User
 from panthoot_cloud.store.tables.sightings import (
     AgeClass,
@@ -30,6 +30,7 @@ __all__ = [
     "Deployment",
     "EarlyPicture",
     "Embedding",
+    "EmptyFile",
     "Face",
     "Individual",
     "Listed",

@@ -20,6 +20,9 @@ class SightingDecisions:
     corrected_by: Mapped[str | None]
     private: Mapped[bool | None]
     """True from when it was labelled a person or a vehicle, whatever its label since. False once an admin clears it."""
+    individual_id: Mapped[int | None]
+    """Who it is by its body or the context. No face enters the gallery for that."""
+    named_by: Mapped[str | None]
 
     @property
     def decisions(self) -> dict[str, object]:

@@ -65,7 +65,7 @@ class EarlyPicture(Table):
 
 
 class Original(Table):
-    """An admin's request for a person's picture without the blur, and the station's answer."""
+    """A request for a sighting's picture, large and without any blur, and the station's answer."""
 
     __tablename__ = "originals"
 
@@ -73,6 +73,8 @@ class Original(Table):
     jpeg: Mapped[bytes | None] = mapped_column(deferred=True)
     refusal: Mapped[str | None]
     answered: Mapped[bool] = mapped_column(default=False)
+    wants_face: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """HQ asked for it to look for an ape's face, and has not looked yet."""
 
 
 class Refusal(Table):

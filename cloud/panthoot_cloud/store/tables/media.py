@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from sqlalchemy import BigInteger, Index, text
+from sqlalchemy import BigInteger, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from panthoot_cloud.store.tables.base import Table, now
+from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
 from panthoot_cloud.store.tables.survey import Camera
 from panthoot_core.protocol.messages import Version
 
@@ -54,10 +54,38 @@ class Media(Table):
 
     assigned: Mapped[Camera] = relationship(primaryjoin="foreign(Media.camera_id) == Camera.id", viewonly=True)
     sightings: Mapped[list["Sighting"]] = relationship(back_populates="media")
+    empty_file: Mapped["EmptyFile | None"] = relationship(back_populates="media", cascade="all, delete-orphan")
 
     @property
     def version(self) -> Version:
         return Version(self.run, self.revision)
+
+
+class EmptyFile(Table):
+    """A readable file in which an analysis found nothing."""
+
+    __tablename__ = "empty_files"
+    __table_args__ = (
+        Index("ix_empty_files_by_near_miss", "is_empty", "checked", "near_miss", "id"),
+        Index("ix_empty_files_by_draw", "is_empty", "has_picture", "checked", "media_id"),
+        IDS_NEVER_REUSED,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    media_id: Mapped[str] = mapped_column(ForeignKey("media.id", ondelete="CASCADE"), unique=True)
+    is_empty: Mapped[bool]
+    """False once a later analysis has found something. The row stays for the log."""
+    near_miss: Mapped[float]
+    has_faint_person: Mapped[bool]
+    has_picture: Mapped[bool]
+
+    checked: Mapped[bool]
+    checked_by: Mapped[str | None]
+    """These two are people's, and analysis writes neither."""
+
+    jpeg: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    media: Mapped[Media] = relationship(back_populates="empty_file")
 
 
 class Replaced(Table):

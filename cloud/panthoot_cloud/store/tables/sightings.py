@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, Index, String, UniqueConstraint, false, true
+from sqlalchemy import ForeignKey, Index, String, UniqueConstraint, false, text, true
 from sqlalchemy.orm import Mapped, column_property, declared_attr, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table
@@ -13,13 +13,23 @@ from panthoot_cloud.store.tables.findings import Observations, SightingFindings
 from panthoot_cloud.store.tables.media import Media
 from panthoot_core.protocol.findings import Observation
 from panthoot_core.species.taxonomy import VEHICLE, Taxon
+from panthoot_core.vision.boxes import WHOLE_FRAME
 
 Sex = Literal["female", "male"]
 AgeClass = Literal["infant", "juvenile", "subadult", "adult", "elderly"]
 
+BY_HAND = "added by hand"
+"""In place of the bundle, for a sighting that no analysis found."""
+
+_IS_NAMED = text("individual_id IS NOT NULL")
+
 
 def may_hold_people(taxon: Taxon) -> bool:
     return taxon.is_human or taxon == VEHICLE
+
+
+def clearest_of(path: Sequence[Observation]) -> Observation:
+    return max(path, key=lambda each: each.box.area * each.score)
 
 
 class Sighting(SightingFindings, SightingDecisions, Table):
@@ -32,6 +42,7 @@ class Sighting(SightingFindings, SightingDecisions, Table):
         Index("ix_sightings_by_label", "label", "id", "camera_id", "taken_at", "held", "kind", "corrected_by", "stage"),
         Index("ix_sightings_by_camera", "camera_id", "id", "label", "taken_at", "held"),
         Index("ix_sightings_by_time", "taken_at", "id", "camera_id", "label", "held"),
+        Index("ix_sightings_by_individual", "individual_id", "id", sqlite_where=_IS_NAMED, postgresql_where=_IS_NAMED),
         IDS_NEVER_REUSED,
     )
 
@@ -55,6 +66,9 @@ class Sighting(SightingFindings, SightingDecisions, Table):
 
     media: Mapped[Media] = relationship(back_populates="sightings")
     faces: Mapped[list["Face"]] = relationship(back_populates="sighting", order_by="Face.face_track")
+    individual: Mapped["Individual | None"] = relationship(
+        primaryjoin="foreign(Sighting.individual_id) == Individual.id", viewonly=True
+    )
 
     @declared_attr
     @classmethod
@@ -64,6 +78,15 @@ class Sighting(SightingFindings, SightingDecisions, Table):
     @property
     def own_face(self) -> "Face | None":
         return next((face for face in self.faces if face.is_own), None)
+
+    @property
+    def clearest(self) -> Observation:
+        return clearest_of(self.boxes)
+
+    @property
+    def is_boxless(self) -> bool:
+        """A person added it, and did not say where in the frame it is."""
+        return self.labelled_by == BY_HAND and self.boxes[0].box == WHOLE_FRAME
 
     @property
     def first(self) -> Taxon:
@@ -86,6 +109,9 @@ class Sighting(SightingFindings, SightingDecisions, Table):
     def is_judged(self) -> bool:
         return bool(self.decisions) or any(face.is_judged for face in self.faces)
 
+    def overlaps_in_time(self, other: "Sighting") -> bool:
+        return self.boxes[0].t <= other.boxes[-1].t and other.boxes[0].t <= self.boxes[-1].t
+
 
 class Individual(Table):
     __tablename__ = "individuals"
@@ -96,6 +122,15 @@ class Individual(Table):
     species: Mapped[str]
     sex: Mapped[Sex | None] = mapped_column(String)
     age_class: Mapped[AgeClass | None] = mapped_column(String)
+    """The latest that a person gave. A date of birth outranks it."""
+    former_age_classes: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
+    """Pairs of a day and the class that held before that day, oldest first."""
+    born: Mapped[str | None]
+    died: Mapped[str | None]
+    """These two are as exact as they are known: 2012, 2012-05 or 2012-05-31."""
+    birth_is_estimate: Mapped[bool] = mapped_column(default=False, server_default=false())
+    mother_id: Mapped[int | None]
+    community: Mapped[str | None]
     notes: Mapped[str] = mapped_column(default="", server_default="")
     retired: Mapped[bool]
     """Merged into another, or undone. The row stays for the log."""

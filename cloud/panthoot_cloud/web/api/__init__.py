@@ -7,6 +7,7 @@ from panthoot_cloud.web.api import (
     faces,
     individuals,
     log,
+    media,
     people,
     sightings,
     species,
@@ -16,5 +17,18 @@ from panthoot_cloud.web.api import (
 
 ROUTERS = [
     each.router
-    for each in (sightings, people, faces, individuals, species, survey, stations, alerts, exports, log, accounts)
+    for each in (
+        sightings,
+        media,
+        people,
+        faces,
+        individuals,
+        species,
+        survey,
+        stations,
+        alerts,
+        exports,
+        log,
+        accounts,
+    )
 ]

@@ -1,22 +1,22 @@
 """Sightings, their pictures and their files."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.responses import FileResponse
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field, model_validator
 
+from panthoot_cloud.decisions import naming
 from panthoot_cloud.decisions.log import log_viewing
 from panthoot_cloud.decisions.originals import request_original
 from panthoot_cloud.exports.options import Day
-from panthoot_cloud.privacy.masking import Shown, may_show_a_person, picture_of_sighting, shows_people
+from panthoot_cloud.privacy.masking import Shown, may_show_a_person, picture_of_sighting
 from panthoot_cloud.privacy.originals import RequestState, arrived_original, request_for, state_of_request
-from panthoot_cloud.sightings.reading import get_media, get_sighting
+from panthoot_cloud.sightings.reading import get_sighting
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.survey.search import find_sightings
-from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, ThisHq, require
-from panthoot_cloud.web.player import OUT_OF_REACH, original_of, playable
+from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.player import why_not_playable
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
 from panthoot_core.protocol.fields import Words
 
@@ -36,6 +36,17 @@ class Filter(Filled):
     limit: int = Field(48, ge=1, le=1000)
 
 
+class Who(Filled):
+    individual: Id | None = None
+    name: Words | None = Field(None, description="One that the catalogue lacks makes a new individual.")
+
+    @model_validator(mode="after")
+    def _is_one(self) -> Self:
+        if (self.individual is None) == (self.name is None):
+            raise ValueError("give either an individual or a name")
+        return self
+
+
 class Relabelled(BaseModel):
     at: datetime
     label: str
@@ -49,6 +60,8 @@ class SightingDetail(SightingView):
     """Where the clip or photo can be had, if HQ can reach it and the user may see it."""
     why_no_file: str | None
     may_show_a_person: bool
+    awaits_face: bool
+    """Its station has been asked for a picture in which to find its face."""
     original: RequestState | None
     original_refusal: str | None
     """These two are of the picture without its blur, and for admins."""
@@ -72,10 +85,9 @@ def page_of_sightings(session: Reading, wanted: Filter) -> tuple[list[SightingVi
 @router.get("/sightings/{sighting}")
 def read_sighting(session: Reading, hq: ThisHq, person: Anyone, sighting: Id) -> SightingDetail:
     found = get_sighting(session, sighting)
-    media, original = found.media, request_for(session, sighting) if person.may("admin") else None
-    why_no_file = None if original_of(media, hq.settings) else OUT_OF_REACH
-    if shows_people(media) and not person.may("admin"):
-        why_no_file = "This file may show a person, so only an admin can open it."
+    media, request = found.media, request_for(session, sighting)
+    original = request if person.may("admin") else None
+    why_no_file = why_not_playable(media, hq.settings, person)
     first = media.received_at, found.first_label, found.labelled_by
     return SightingDetail(
         **dict(Viewer(session).sightings([sighting])[0]),
@@ -83,6 +95,7 @@ def read_sighting(session: Reading, hq: ThisHq, person: Anyone, sighting: Id) ->
         file=None if why_no_file else f"/api/v1/media/{media.id}/file",
         why_no_file=why_no_file,
         may_show_a_person=may_show_a_person(found),
+        awaits_face=bool(request and request.wants_face),
         original=original and state_of_request(original),
         original_refusal=original and original.refusal,
     )
@@ -94,15 +107,15 @@ def sighting_picture(request: Request, session: Reading, person: Anyone, sightin
     return picture(shown, may_be_kept=bool(request.url.query))  # which then changes with the picture
 
 
-@router.get("/media/{media}/file", response_class=FileResponse)
-def media_file(
-    session: Reading, hq: ThisHq, person: Anyone, media: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-) -> Response:
-    """An MP4 or a JPEG made from the file. One that shows people is for admins, and is logged."""
-    if shows_people(found := get_media(session, media)):
-        require(person, "admin", "see people without the blur")
-        log_viewing(hq.store, person.name, f"viewed {found.path} of {found.station}, which shows people")
-    return FileResponse(playable(found, hq.settings, with_bars=person.may("admin")))
+@router.post("/sightings/{sighting}/individual", response_model=ActionView)
+def name_sighting(hq: ThisHq, reviewer: Reviewer, sighting: Id, who: Who) -> Action:
+    """By its body or the context. It counts as a capture, and no face enters the gallery."""
+    return naming.name(hq.store, reviewer.name, sighting, who.name or who.individual or 0)
+
+
+@router.delete("/sightings/{sighting}/individual", response_model=ActionView)
+def unname_sighting(hq: ThisHq, reviewer: Reviewer, sighting: Id) -> Action:
+    return naming.unname(hq.store, reviewer.name, sighting)
 
 
 @router.post("/sightings/{sighting}/original", response_model=ActionView)

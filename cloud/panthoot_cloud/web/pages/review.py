@@ -40,7 +40,12 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
 def one_sighting(request: Request, session: Reading, hq: ThisHq, person: Anyone, sighting: Id) -> Response:
     found = sightings.read_sighting(session, hq, person, sighting)
     return render(
-        request, "sighting", sighting=found, labels=species.known_taxa(session, hq), cameras=all_cameras(session)
+        request,
+        "sighting",
+        sighting=found,
+        labels=species.known_taxa(session, hq),
+        cameras=all_cameras(session),
+        individuals=Viewer(session).known.values(),
     )
 
 
@@ -145,7 +150,13 @@ def catalogue(request: Request, session: Reading) -> Response:
 
 @router.get("/individuals/{individual}")
 def profile(
-    request: Request, session: Reading, hq: ThisHq, individual: Id, before: Id = NEWEST, every: bool = False
+    request: Request,
+    session: Reading,
+    hq: ThisHq,
+    person: Anyone,
+    individual: Id,
+    before: Id = NEWEST,
+    every: bool = False,
 ) -> Response:
     """`every` shows as many faces as one change can take."""
     limit = faces.FACES_AT_ONCE if every else PAGE
@@ -153,7 +164,7 @@ def profile(
     return render(
         request,
         "individual",
-        who=individuals.read_individual(session, hq, individual),
+        who=individuals.read_individual(session, hq, person, individual),
         faces=confirmed[:limit],
         has_more=len(confirmed) > limit,
         every=every,
