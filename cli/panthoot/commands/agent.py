@@ -14,7 +14,6 @@ from panthoot.commands.common import (
     Json,
     SpeciesList,
     group,
-    load_models,
     load_settings,
     print_counts,
     say,
@@ -72,16 +71,9 @@ def export(
     config: Config = None,
 ) -> None:
     """Without a link: take HQ's receipts from a USB stick, and put the outbox on it."""
-    from panthoot_agent.ledger import Ledger
-    from panthoot_agent.link.identity import own_identity, with_own_name
-    from panthoot_agent.link.stick import exchange
-    from panthoot_core.protocol.stick import require_stick
+    from panthoot_agent.maintenance import exchange_by_stick
 
-    settings = with_own_name(load_settings(config, data=data, station=station))
-    require_stick(stick)
-    with Ledger.existing(settings.data) as ledger:
-        print_counts(exchange(ledger.outbox, own_identity(settings), stick), as_json)
-        ledger.outbox.forget_delivered(settings.resend_megabytes)
+    print_counts(exchange_by_stick(stick, load_settings(config, data=data, station=station)), as_json)
 
 
 @app.command()
@@ -104,20 +96,7 @@ def reprocess(
     config: Config = None,
 ) -> None:
     """Analyse earlier media again with the present bundle. The station, running or when next started, sends it."""
-    from panthoot_agent.analysis import SamplingRate, analyse
-    from panthoot_agent.intake import reprocess as again
-    from panthoot_agent.ledger import Ledger
-    from panthoot_agent.link.identity import next_run
-    from panthoot_core.errors import PanthootError
-    from panthoot_core.runtime.threads import exclusive
+    from panthoot_agent.maintenance import reprocess_folder
 
-    settings, folder = load_settings(config, data=data, species_list=species_list, bundle=bundle), folder.resolve()
-    with Ledger.existing(settings.data) as ledger, exclusive(settings.data, "reprocess"):
-        if not ledger.analysed(folder):
-            raise PanthootError(f"The station in {settings.data} has analysed nothing in {folder}.")
-        models = load_models(settings)
-        due = ledger.analysed(folder, not_by=None if everything else models.name)
-        counts = again.reprocess(
-            ledger, due, lambda path: analyse(path, models, SamplingRate.of(settings)), next_run(settings.data)
-        )
-    print_counts(counts, as_json)
+    settings = load_settings(config, data=data, species_list=species_list, bundle=bundle)
+    print_counts(reprocess_folder(folder, settings, everything=everything), as_json)

@@ -55,12 +55,9 @@ def embedder(
     stop_after: Annotated[int | None, typer.Option(min=1, metavar="STEP", help="Save and stop at this step.")] = None,
 ) -> None:
     """Train a face embedder without identity labels. Under torchrun it uses several GPUs or machines."""
-    from pydantic import ValidationError
-
-    from panthoot_core.errors import PanthootError, summarise
     from panthoot_export.importers import existing
     from panthoot_export.networks.vit import is_vit, load_vit
-    from panthoot_training.pretraining.recipes import PRESETS, SIMCLR_BATCH, Recipe
+    from panthoot_training.pretraining.recipes import PRESETS
 
     chosen = {"objective": objective, "track_weight": track_weight, "steps": steps, "batch": batch, "base_rate": rate}
     changes: dict[str, object] = {name: value for name, value in chosen.items() if value is not None}
@@ -90,12 +87,7 @@ def embedder(
     recipe = PRESETS[preset]
     if weights:
         recipe = recipe.from_trained(load_vit(start).name if start else weights, on_hub=not start)
-    if changes.get("objective") == Objective.SIMCLR:
-        changes.setdefault("batch", SIMCLR_BATCH)
-    try:
-        recipe = Recipe.model_validate(dict(recipe) | changes)
-    except ValidationError as error:
-        raise PanthootError(f"Bad recipe: {summarise(error)}. It has: {', '.join(Recipe.model_fields)}.") from error
+    recipe = recipe.changed(changes)
     machinery = Machinery(not fp32, checkpointing, workers, probe, stop_after)
     if ending := pretrain([_source(each, simulate_tracks) for each in sources], recipe, machinery, work, out, start):
         say(ending)

@@ -1,7 +1,7 @@
 """`panthoot evaluate ...`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,10 +19,6 @@ from panthoot.commands.common import (
     print_table,
 )
 from panthoot.commands.train import Labels, PhotoRoot
-
-if TYPE_CHECKING:
-    from panthoot_cloud.individuals.folder import NamedFaces
-    from panthoot_core.inference.models import Models
 
 app = group("Measure a bundle on labelled photos.")
 
@@ -70,32 +66,12 @@ def reid(
     config: Config = None,
 ) -> None:
     """How often each matcher names a face rightly, with and without strangers."""
-    import numpy as np
-
-    from panthoot_cloud.matching.gallery import MATCHERS
-    from panthoot_training.evaluation import reid, splits
+    from panthoot_training.evaluation.named import matcher_figures
 
     if plot:  # before the slow part, as the library may be missing
         from panthoot_training.evaluation.plots import plot_open_set
     models = load_models(load_settings(config, bundle=bundle))
-    known = _read([folder], models, crops)
-    if queries:
-        asked = _read([queries], models, crops)
-        everyone, pixels = known + asked, [portrait.pixels for _, portrait in asked.portraits]
-        split = splits.Split(known.enrolled(everyone.names), asked.enrolled(everyone.names))
-    else:
-        everyone, pixels, split = known, [], splits.split_by_order(known.enrolled())
-
-    records, faces = [], everyone.enrolled()
-    trials = {matcher: reid.open_set(split, matcher, models.face_embedder.entry, pixels) for matcher in MATCHERS}
-    for matcher, trial in trials.items():
-        shuffled = reid.over_random_splits(faces, matcher)
-        closed = {
-            "first_candidate": reid.first_candidate(split, matcher),
-            "random_splits": float(np.mean(shuffled)),
-            "random_splits_deviation": float(np.std(shuffled)),
-        }
-        records.append({"matcher": matcher, **closed, **trial.figures()})
+    records, trials = matcher_figures(folder, queries, models, are_crops=crops)
     _show(records, as_json)
     if plot:
         plot_open_set(trials, plot)
@@ -111,17 +87,14 @@ def verify(
     config: Config = None,
 ) -> None:
     """How well the embedder's cosine tells pairs of one individual from pairs of two."""
-    import numpy as np
-
+    from panthoot_training.evaluation.named import read_unseen
     from panthoot_training.evaluation.verification import balanced_pairs
 
     if plot:
         from panthoot_training.evaluation.plots import plot_pairs
-    pairs = balanced_pairs(_read([folder], load_models(load_settings(config, bundle=bundle)), crops).enrolled())
-    areas = pairs.areas
-    _show(
-        [{"pairs": 2 * len(pairs.same), "roc_auc": float(np.mean(areas)), "deviation": float(np.std(areas))}], as_json
-    )
+    models = load_models(load_settings(config, bundle=bundle))
+    pairs = balanced_pairs(read_unseen([folder], models, are_crops=crops).enrolled())
+    _show([pairs.figures()], as_json)
     if plot:
         plot_pairs(pairs, plot)
 
@@ -153,9 +126,10 @@ def discovery(
 ) -> None:
     """How well faces are grouped into individuals when their names are hidden."""
     from panthoot_training.evaluation.discovery import evaluate_discovery
+    from panthoot_training.evaluation.named import read_unseen
 
     models = load_models(load_settings(config, bundle=bundle))
-    faces = _read(folders, models, crops).enrolled()
+    faces = read_unseen(folders, models, are_crops=crops).enrolled()
     _show([evaluate_discovery(faces, models.face_embedder.entry.group_above)._asdict()], as_json)
 
 
@@ -181,12 +155,6 @@ def species(
         printed.add_row(*map(str, row))
     if not as_json:
         print_table(printed)
-
-
-def _read(folders: list[Path], models: "Models", are_crops: bool) -> "NamedFaces":
-    from panthoot_training.evaluation.named import read_unseen
-
-    return read_unseen(folders, models, are_crops=are_crops)
 
 
 def _show(records: list[dict[str, Any]], as_json: bool) -> None:

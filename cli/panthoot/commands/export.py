@@ -1,18 +1,13 @@
 """`panthoot export ...`."""
 
 import re
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from panthoot.commands.common import Config, Json, OutFolder, group, load_models, load_settings, print_json, say
-
-if TYPE_CHECKING:
-    from panthoot_core.bundles.manifest import Bundle
-    from panthoot_core.vision.boxes import Size
 
 app = group("Turn trained models into a bundle, and a bundle into TensorRT engines.")
 
@@ -71,6 +66,10 @@ def bundle(
         raise typer.BadParameter("it looks like 960x544, and goes with exactly one detector", param_hint="--size")
     if not named and not int8:
         raise typer.BadParameter("give a model to export, such as --detector, or --int8")
+    if named_faces and not face_embedder:
+        raise typer.BadParameter("it goes with a face embedder", param_hint="--named-faces")
+    from panthoot_training.bundling import export_models
+
     others = load_models(load_settings(config, bundle=base)).bundle
     export_models(out, named, others, name, version, sides and (int(sides[1]), int(sides[2])), int8, named_faces)
     say(f"Wrote the bundle. Try it with --bundle {out}, and use it with `panthoot models install {out}`.")
@@ -99,31 +98,3 @@ def engine(
             say(f"{built.role:<20}{built.precision:<6}{size / 1e6:>7.1f} MB  {built.file}")
     if not as_json:
         say(f"A station that installs this folder uses them if it has {built.target}. Any other builds its own.")
-
-
-def export_models(
-    out: Path,
-    named: dict[str, str],
-    base: "Bundle",
-    name: str,
-    version: str | None,
-    size: "Size | None",
-    int8: Path | None,
-    named_faces: Path | None,
-) -> "Bundle":
-    from panthoot_core.media.files import PHOTO_SUFFIXES, expand
-    from panthoot_export.assemble import export_bundle
-    from panthoot_export.importers import read_source
-
-    photos = expand([int8], PHOTO_SUFFIXES) if int8 else []
-    sources = {role: read_source(role, model, size) for role, model in named.items()}
-    if named_faces:
-        from panthoot_training.identity.cosines import measure_source
-
-        if not (embedder := sources.get("face_embedder")):
-            raise typer.BadParameter("it goes with a face embedder", param_hint="--named-faces")
-        sources["face_embedder"] = replace(
-            embedder, fields={**embedder.fields, **measure_source(embedder, named_faces)}
-        )
-    calibration = dict.fromkeys(sources or base.manifest.models, photos) if photos else None
-    return export_bundle(out, sources, base, name, version, calibration)

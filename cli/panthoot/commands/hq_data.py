@@ -1,7 +1,6 @@
 """The commands of `panthoot hq` that bring data in and take it out."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -129,15 +128,9 @@ def restore(
     config: Config = None,
 ) -> None:
     """Go back to a backup. HQ may be running. Stations then send again what the backup lacks."""
-    from panthoot_cloud import backup as backups
-    from panthoot_cloud.stations.access import Access
+    from panthoot_cloud.backup import go_back
 
-    backups.require_backup(backup)
-    with open_store(settings := load_settings(config, data=data), create=True) as store:
-        if store.state().changes:
-            before = settings.private_data() / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S}"
-            backups.back_up(store, settings.data, before)
-            say(f"What HQ held until now is backed up in {before}")
-        backups.restore(store, settings.private_data(), backup)
-        Access(store, settings.data).write_broker_files()
+    go_back(
+        load_settings(config, data=data), backup, lambda kept: say(f"What HQ held until now is backed up in {kept}")
+    )
     say(f"Restored {backup}. Stations send again what it lacks, as they are heard.")

@@ -12,10 +12,8 @@ from panthoot.commands.common import (
     Json,
     OutFolder,
     Ray,
-    load_models,
     load_settings,
     new_table,
-    open_store,
     print_json,
     print_table,
     say,
@@ -44,30 +42,17 @@ def mine(
     config: Config = None,
 ) -> None:
     """Cut every ape's face out of an archive, to train on. The same command resumes, or filters anew."""
-    from panthoot_core.errors import PanthootError
-    from panthoot_core.media.files import printable
     from panthoot_core.species.taxonomy import APE_TAXA, GREAT_APE
-    from panthoot_training.mining.archive import harvest_archive
-    from panthoot_training.mining.corpus import Filter, write_corpus
+    from panthoot_training.mining.corpus import Filter
+    from panthoot_training.mining.run import mine_archive, mine_hq
 
     if bool(archive) == from_hq:
         raise typer.BadParameter("give an archive, or --hq")
     wanted, apes = frozenset(" ".join(name.lower().split()) for name in species or ()), [*APE_TAXA, GREAT_APE.name]
     if not wanted <= set(apes):
         raise typer.BadParameter(f"it is one of {', '.join(apes)}", param_hint="--species")
-    if archive and out.resolve().is_relative_to(archive.resolve()):
-        raise PanthootError(f"{out} lies in the archive, so what is written would be mined. Choose another --out.")
-    if out.exists() and any(out.iterdir()) and not any((out / name).exists() for name in ("found", "summary.csv")):
-        raise PanthootError(f"{out} holds other files. Choose an empty folder.")
     settings, keep = load_settings(config, data=data, bundle=bundle), Filter(confident, sample, wanted, min_pixels)
-    if archive:
-        harvests = harvest_archive(archive, out / "found", seconds, settings, load_models(settings), ray)
-        summary = write_corpus(out, printable(archive.resolve().name), harvests, keep)
-    else:
-        from panthoot_training.mining.harvest import held_at_hq
-
-        with open_store(settings) as store:
-            summary = write_corpus(out, "HQ", list(held_at_hq(store)), keep)
+    summary = mine_archive(archive, out, keep, seconds, settings, ray) if archive else mine_hq(out, keep, settings)
 
     if as_json:
         print_json(summary._asdict())

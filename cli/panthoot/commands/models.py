@@ -1,8 +1,6 @@
 """`panthoot models ...`."""
 
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,19 +11,18 @@ from panthoot.commands.common import (
     Json,
     actor,
     group,
+    load_models,
     load_settings,
     new_table,
+    open_store,
     print_json,
     print_table,
     say,
 )
-from panthoot.commands.export import Int8, NamedFaces, export_models
+from panthoot.commands.export import Int8, NamedFaces
 
 if TYPE_CHECKING:
-    from panthoot_cloud.store import Store
     from panthoot_core.bundles.manifest import Bundle
-    from panthoot_core.inference.models import Models
-    from panthoot_core.inference.selection import Selection
     from panthoot_core.settings import Settings
 
 app = group("Install bundles of models here, and publish them to stations.")
@@ -65,30 +62,29 @@ def install(
     config: Config = None,
 ) -> None:
     """Test a bundle, or the present one with an official model in it, and use it. A running station follows."""
-    from panthoot_core.bundles.manifest import MANIFEST, Bundle
-    from panthoot_core.bundles.starter import install_starter, is_starter
-    from panthoot_core.engines.prebuilt import copy_prebuilt
-    from panthoot_core.inference.selection import Selection
+    from panthoot_core.bundles.manifest import MANIFEST
+    from panthoot_core.inference.installing import install_folder
+    from panthoot_export.official import official_model
 
-    settings = load_settings(config, data=data)
-    selection, folder = Selection(settings), Path(name).expanduser()
+    settings, folder = load_settings(config, data=data), Path(name).expanduser()
     if (folder / MANIFEST).exists() and not file:
-        source = Bundle.read(folder)
-        if is_starter(source, settings.species_model):
-            copy_prebuilt(folder, install_starter(settings.starter_folder, folder, settings.species_model).folder)
-        if not is_starter(source, settings.species_model) or selection.installed_bundles.state().history:
-            selection.installed_bundles.install(source, selection.test)
-        _say_in_use(source, settings)
-    else:
-        _say_in_use(_install_official(name, file, yes, int8, named_faces, selection, settings), settings)
+        _say_in_use(install_folder(folder, settings), settings)
+        return
+    key, model = official_model(name)
+    if named_faces and model.role != "face_embedder":
+        raise typer.BadParameter("it goes with a face embedder", param_hint="--named-faces")
+    say(f"{key} is under {model.terms}.")
+    if not yes:
+        typer.confirm("Do you accept that?", abort=True)
+    from panthoot_training.bundling import install_official
+
+    _say_in_use(install_official(key, file, settings, int8, named_faces), settings)
 
 
 @app.command()
 def show(data: Data = None, as_json: Json = False, config: Config = None) -> None:
     """Say which models this machine uses, and under what licences."""
-    from panthoot_core.inference.selection import Selection
-
-    bundle = Selection(load_settings(config, data=data)).current().bundle
+    bundle = load_models(load_settings(config, data=data)).bundle
     table = new_table("role", "model", "input", "graphs", "licence")
     for role, entry in bundle.manifest.models.items():
         table.add_row(role, entry.source, "{}x{}".format(*entry.size), " ".join(entry.graphs), entry.licence)
@@ -109,11 +105,10 @@ def show(data: Data = None, as_json: Json = False, config: Config = None) -> Non
 @app.command()
 def rollback(data: Data = None, config: Config = None) -> None:
     """Go back to the bundle that this machine used before. At HQ, `withdraw` does that for stations."""
-    from panthoot_core.inference.selection import Selection
+    from panthoot_core.inference.installing import roll_back
 
     settings = load_settings(config, data=data)
-    (selection := Selection(settings.model_copy(update={"bundle": None}))).installed_bundles.roll_back()
-    _say_in_use(selection.current().bundle, settings)
+    _say_in_use(roll_back(settings), settings)
 
 
 @app.command()
@@ -125,17 +120,11 @@ def publish(
     config: Config = None,
 ) -> None:
     """At HQ: have stations download, test and use a bundle. Published to all, HQ uses it too."""
-    from panthoot_cloud.stations.rollouts import Rollouts
-    from panthoot_cloud.store import Store
-    from panthoot_core.inference.selection import Selection
+    from panthoot_training.publishing import publish_bundle
 
-    settings = load_settings(config, data=data, bundle=folder)
-    with Store.open(settings, create=False) as store:
-        models = Selection(settings).current()
-        models.compile()
-        rollouts = Rollouts(store, load_settings(config, data=data))
-        _compare_embedders(store, rollouts.selection().current(), models, settings.matcher, force)
-        rollouts.publish(models.bundle, stations or [], actor())
+    with open_store(settings := load_settings(config, data=data)) as store:
+        models = load_models(load_settings(config, data=data, bundle=folder))
+        publish_bundle(store, settings, models, stations or [], actor(), say, force=force)
     say(f"Published {models.name} to {', '.join(stations or ['all stations'])}. `panthoot hq stations` follows it.")
 
 
@@ -143,58 +132,11 @@ def publish(
 def withdraw(stations: Stations = None, data: Data = None, config: Config = None) -> None:
     """At HQ: roll stations back. By default, those that got the latest bundle published."""
     from panthoot_cloud.stations.rollouts import Rollouts
-    from panthoot_cloud.store import Store
 
-    settings = load_settings(config, data=data)
-    with Store.open(settings, create=False) as store:
+    with open_store(settings := load_settings(config, data=data)) as store:
         withdrawn = Rollouts(store, settings).withdraw(stations or [])
     titles = ", ".join(dict.fromkeys(rollout.title for rollout in withdrawn))
     say(f"Withdrew {titles} from {', '.join(stations or withdrawn[0].stations or ['all stations'])}.")
-
-
-def _compare_embedders(store: "Store", present: "Models", new: "Models", matcher: str, force: bool) -> None:
-    from panthoot_core.errors import PanthootError
-    from panthoot_training.evaluation.comparison import compare_embedders
-
-    if present.face_embedder.entry.fingerprint == new.face_embedder.entry.fingerprint:
-        return
-    if (found := compare_embedders(store, present.face_embedder, new.face_embedder, matcher)) is None:
-        say("HQ has too few confirmed faces to compare the new face embedder with the present one.")
-        return
-    say(f"First candidate right, on {found.faces} confirmed faces: {found.present:.1%} now, {found.new:.1%} with it.")
-    if found.is_worse and not force:
-        raise PanthootError(
-            f"{new.name} names HQ's individuals worse than {present.name}. --force publishes it anyway."
-        )
-
-
-def _install_official(
-    name: str,
-    file: Path | None,
-    accepted: bool,
-    int8: Path | None,
-    named_faces: Path | None,
-    selection: "Selection",
-    settings: "Settings",
-) -> "Bundle":
-    from panthoot_export.official import checked, download, official_model
-
-    key, model = official_model(name)
-    say(f"{key} is under {model.terms}.")
-    if not accepted:
-        typer.confirm("Do you accept that?", abort=True)
-    import panthoot_export.assemble  # noqa: F401  (it may be missing, which is better learnt before a long download)
-
-    base, downloads = selection.current().bundle, settings.private_data() / "downloads" / key
-    named = f"{model.origin}:{checked(model, file) if file else download(model, downloads)}"
-    title = "+".join(dict.fromkeys([*base.manifest.name.split("+"), key]))[-100:]
-    with TemporaryDirectory(dir=settings.data) as staging:
-        bundle = export_models(
-            Path(staging, "bundle"), {model.role: named}, base, title, None, model.size, int8, named_faces
-        )
-        installed = selection.installed_bundles.install(bundle, selection.test)
-    shutil.rmtree(downloads, ignore_errors=True)
-    return installed
 
 
 def _say_in_use(bundle: "Bundle", settings: "Settings") -> None:

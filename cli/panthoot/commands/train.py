@@ -34,17 +34,9 @@ def prelabel(
     bundle: BundleFolder = None,
 ) -> None:
     """Have a teacher model propose boxes, as a table to correct."""
-    from panthoot_core.errors import PanthootError
-    from panthoot_core.media.files import PHOTO_SUFFIXES, expand
-    from panthoot_training.detection import teacher
-    from panthoot_training.detection.labels import write_labels
+    from panthoot_training.detection.teacher import prelabel_folder
 
-    if out.exists():
-        raise PanthootError(f"{out} exists, and may hold corrections. Choose another --out.")
-    paths = expand([folder], PHOTO_SUFFIXES)
-    face_detector = load_models(load_settings(None, bundle=bundle)).face_detector if faces else None
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_labels(teacher.prelabel(paths, face_detector), out, out.parent)
+    prelabel_folder(folder, out, load_models(load_settings(None, bundle=bundle)).face_detector if faces else None)
     say(f"Wrote model-labelled boxes. Look at them with: panthoot train sheets {out} --out DIR")
 
 

@@ -1,6 +1,8 @@
 """Backing HQ up and restoring it, while it runs. A backup's database is SQLite, whatever HQ's own is."""
 
 import shutil
+from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,12 +11,13 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.backup.carry_over import CarryOver
 from panthoot_cloud.ingest.epochs import begin_epoch
-from panthoot_cloud.stations.access import ACCESS_FOLDER
+from panthoot_cloud.stations.access import ACCESS_FOLDER, Access
 from panthoot_cloud.stations.rollouts import PUBLISHED_FOLDER
 from panthoot_cloud.store import DATABASE_FILE, Store, state_of, tables
 from panthoot_core.durable import move_into_place, replacing
 from panthoot_core.errors import PanthootError
 from panthoot_core.runtime.progress import progress
+from panthoot_core.settings import Settings
 
 ROWS_AT_ONCE = 1000
 
@@ -35,6 +38,18 @@ def back_up(store: Store, data: Path, out: Path) -> None:
             if (data / name).is_dir():
                 shutil.copytree(data / name, made / name)
         move_into_place(made, out)
+
+
+def go_back(settings: Settings, backup: Path, on_kept: Callable[[Path], None]) -> None:
+    """Restore an HQ and its broker's files. What it held is first backed up, in the folder that `on_kept` is told."""
+    require_backup(backup)
+    with Store.open(settings) as store:
+        if store.state().changes:
+            kept = settings.private_data() / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+            back_up(store, settings.data, kept)
+            on_kept(kept)
+        restore(store, settings.private_data(), backup)
+        Access(store, settings.data).write_broker_files()
 
 
 def restore(store: Store, data: Path, backup: Path) -> None:

@@ -14,11 +14,13 @@ from panthoot_core.errors import PanthootError
 from panthoot_core.inference.faces import find_faces
 from panthoot_core.inference.models import Detector
 from panthoot_core.media import read_picture
+from panthoot_core.media.files import PHOTO_SUFFIXES, expand
 from panthoot_core.runtime.progress import progress
 from panthoot_core.vision.boxes import Detection
 from panthoot_core.vision.pictures import Picture
 from panthoot_core.vision.suppression import suppress
 from panthoot_export.networks.backbones import IMAGENET, Normalise
+from panthoot_training.detection.labels import write_labels
 from panthoot_training.detection.photos import IGNORE, KINDS, LabelledPhoto
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,14 @@ class Detr:
         probabilities, (centres, sizes) = (output.logits[0].softmax(dim=1), output.pred_boxes[0].split(2, dim=1))
         scores = [probabilities[:, classes].sum(dim=1, keepdim=True) for classes in self._classes]
         return suppress(torch.cat([centres - sizes / 2, sizes, *scores], dim=1).numpy(), KINDS, DOUBTFUL_SCORE)
+
+
+def prelabel_folder(folder: Path, out: Path, face_detector: Detector[FaceDetectorEntry] | None) -> None:
+    if out.exists():
+        raise PanthootError(f"{out} exists, and may hold corrections. Choose another --out.")
+    paths = expand([folder], PHOTO_SUFFIXES)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_labels(prelabel(paths, face_detector), out, out.parent)
 
 
 def prelabel(paths: Sequence[Path], face_detector: Detector[FaceDetectorEntry] | None) -> Iterator[LabelledPhoto]:

@@ -28,6 +28,11 @@ class Comparison(NamedTuple):
     new: float
     """The share of right first candidates, with each individual's latest encounters against the earlier ones."""
 
+    def __str__(self) -> str:
+        return (
+            f"First candidate right, on {self.faces} confirmed faces: {self.present:.1%} now, {self.new:.1%} with it."
+        )
+
     @property
     def is_worse(self) -> bool:
         """Equal shares can differ in their last bits, since they are summed in another order."""

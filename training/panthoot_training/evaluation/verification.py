@@ -25,6 +25,10 @@ class Pairs(NamedTuple):
         """The ROC-AUC with each set."""
         return [roc_auc(self.same, each) for each in self.different]
 
+    def figures(self) -> dict[str, float]:
+        areas = self.areas
+        return {"pairs": 2 * len(self.same), "roc_auc": float(np.mean(areas)), "deviation": float(np.std(areas))}
+
 
 def balanced_pairs(faces: Enrolled) -> Pairs:
     """One face from each track, and every pair of each individual's.

@@ -1,9 +1,12 @@
 """What to train, and its schedules. The values are those of DINOv2's short recipe, which the paper follows."""
 
 import math
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
+
+from panthoot_core.errors import PanthootError, summarise
 
 Objective = Literal["dinov2", "simclr"]
 
@@ -61,6 +64,14 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     def from_trained(self, architecture: str, *, on_hub: bool) -> "Recipe":
         gentler = {"base_rate": self.base_rate / 10, "drop_path": 0.1, "layer_scale": 1.0, "frozen_share": 0.1}
         return self.model_copy(update={"architecture": architecture, "pretrained": on_hub, **gentler})
+
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        """The values may be text, as they were typed. SimCLR brings its own batch, unless one is given."""
+        batch = {"batch": SIMCLR_BATCH} if changes.get("objective") == "simclr" else {}
+        try:
+            return Recipe.model_validate({**dict(self), **batch, **changes})
+        except ValidationError as error:
+            raise PanthootError(f"Bad recipe: {summarise(error)}. It has: {', '.join(Recipe.model_fields)}.") from error
 
 
 PRESETS = {
