@@ -80,6 +80,11 @@ def face_picture(number, colour="face", track=0, content=None):
     return PictureMessage(media=media_id(number), revision=1, track=track, face_track=0, jpeg=content or jpeg(colour))
 
 
+def preview(number, picture=None, **fields):
+    content = to_jpeg(picture or paint(), 95)
+    return PictureMessage(**{"media": media_id(number), "revision": 1} | fields, track=0, jpeg=content, is_preview=True)
+
+
 def deliver(store, *messages, station="north"):
     for message in messages:
         with store.writing() as session:

@@ -18,7 +18,7 @@ from panthoot_cloud.survey.cameras.lookup import Cameras
 from panthoot_cloud.survey.cameras.placement import PlacementChange, place_nested, settle_corrections
 from panthoot_cloud.survey.repeats.spots import end_spots
 from panthoot_cloud.survey.sheets import descriptions
-from panthoot_cloud.survey.sheets.columns import Sheet
+from panthoot_cloud.survey.sheets.columns import Sheet, at_row
 from panthoot_cloud.survey.sheets.correction_reader import CorrectionReader
 from panthoot_cloud.survey.sheets.dates import DateOrder
 from panthoot_cloud.survey.sheets.deployment_reader import DeploymentReader
@@ -66,7 +66,7 @@ class SurveyEditor:
             }
             places = {names.key(each.place): each.place for each in standing.values()}
             for where, cells in sheet.rows:
-                with _at(where):
+                with at_row(where):
                     new = reader.read(cells)
                 if old := standing.pop((new.camera_id, new.start), None):
                     if sheet.is_form:
@@ -106,7 +106,7 @@ class SurveyEditor:
             made: list[Correction] = []
             placed = 0
             for where, cells in sheet.rows:
-                with _at(where):
+                with at_row(where):
                     correction, like = reader.read(cells)
                     correction.is_listed, spared = not correction.media_id and needs_list(correction, like), 0
                     if correction.is_listed:  # from the files as the rows above leave them
@@ -176,11 +176,3 @@ def _standing(change: Change, deployment: int) -> Deployment:
     if found is None or found.retired:
         raise NotFoundError(f"There is no deployment {deployment}. It may just have been changed.")
     return found
-
-
-@contextmanager
-def _at(where: str) -> Iterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        raise RefusedError(f"{where}: {error} Nothing was changed." if where else str(error)) from error

@@ -11,7 +11,7 @@ AGE_CLASSES: tuple[AgeClass, ...] = get_args(AgeClass)
 
 CLASS_STARTS = {"gorilla": (4, 8, 12, 35)}
 USUAL_CLASS_STARTS = 5, 10, 15, 40
-"""The ages in years at which each class after `infant` begins. Sites differ by a year or two; these are round."""
+"""The ages in years at which each class after `infant` begins. These are round figures; sites differ."""
 
 
 def days_of(period: str) -> tuple[date, date]:

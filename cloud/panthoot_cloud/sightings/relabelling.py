@@ -26,7 +26,7 @@ def follow_label(session: Session, sighting: Sighting) -> None:
     elif named:
         agrees = ape_species(sighting.taxon) == named.species
         relabel(sighting, sighting.taxon if agrees else APE_TAXA[named.species], BY_NAME)
-    elif sighting.stage == BY_NAME:
+    elif sighting.stage in (BY_NAME, None):  # an undo may bring back the label of an earlier analysis
         relabel(sighting, sighting.first, None)
     sighting.held = bool(sighting.held and not sighting.is_judged)
     _remember(sighting, sighting.corrected_by or (named and named.decided_by) or sighting.stage)

@@ -23,7 +23,7 @@ class Hq:
     def faces(self):
         self.identifier.catch_up()
         with self.store.reading() as session:
-            return Viewer(session).faces(select(Face).order_by(Face.id))
+            return Viewer(session).faces(session.scalars(select(Face).order_by(Face.id)))
 
     def states(self):
         return [f"{face.state} {face.individual.name}" if face.individual else face.state for face in self.faces()]

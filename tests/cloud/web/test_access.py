@@ -18,7 +18,8 @@ OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
 ADMINS = """POST /sightings/1/clear,
     POST /sightings/1/original, GET /sightings/1/original, POST /deployments, POST /deployments/import,
     PUT /deployments/1, DELETE /deployments/1, POST /alerts/test, GET /users, POST /users, DELETE /users"""
-REVIEWERS_READ = "/review /review/groups /review/search /species /exports /log /api/v1/actions /api/v1/exports/files/1"
+REVIEWERS_READ = """/empty-files /empty-files/1
+    /review /review/groups /review/search /species /exports /log /api/v1/actions /api/v1/exports/files/1"""
 ANYONE_CHANGES = "/sign-out /api/v1/me/password /api/v1/me/tokens"
 
 POSITION = {"latitude": "5.87654", "longitude": "-7.34567"}

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from support.browsing import match_faces, parts, routes, signed_in
 from support.painted import write_clip
-from support.samples import BOX, ape, column, deliver, other, report
+from support.samples import BOX, ape, column, deliver, other, preview, report
 
 from panthoot_agent.analysis.crops import Crop
 from panthoot_agent.intake.originals import original_picture
@@ -24,7 +24,7 @@ from panthoot_core.protocol.messages import PictureMessage
 from panthoot_core.settings import Settings
 from panthoot_core.species.crops import body_region
 from panthoot_core.species.taxonomy import HUMAN, Guess
-from panthoot_core.vision.boxes import Box
+from panthoot_core.vision.boxes import WHOLE_FRAME, Box
 from panthoot_core.vision.pictures import blur, cut, from_jpeg, to_jpeg
 
 SIZE = 400, 300
@@ -78,6 +78,8 @@ class Trap:
                 crop = Crop(t, 1, 1, crop, region, []).shown() if stamped else crop
                 jpeg = to_jpeg(blur(crop) if track.kind == "person" else crop, 95)
                 deliver(self.hq.store, PictureMessage(media=media, revision=1, track=place, face_track=face, jpeg=jpeg))
+        if not tracks:
+            deliver(self.hq.store, preview(number, Crop(0, 1, 1, picture, WHOLE_FRAME, []).shown(), media=media))
         return f"/api/v1/media/{media}/file"
 
     def answer_requests(self):
@@ -107,6 +109,9 @@ def test_a_viewer_finds_no_sharp_person_on_any_route(hq, trap, admin, reviewer):
     trap.take(scene((ANIMAL, BOX), (PERSON, BESIDE)), other("person", "person"), other("person", "person", BESIDE))
     trap.take(scene((ANIMAL, BOX), (PERSON, BESIDE)), ape([0, 1]), other("vehicle", "vehicle", BESIDE))
     trap.take(scene((ANIMAL, BOX), (PERSON, BESIDE)), ape([0, 1], (0, 1)), other(box=BESIDE), is_clip=True)
+    trap.take(scene((PERSON, BOX)))
+    missed = trap.take(scene((PERSON, BOX))).replace("file", "sightings")
+    reviewer.post(missed, json={"label": "person"}).raise_for_status()
     reviewer.post("/api/v1/faces/name", json={"faces": [1], "name": "Fifi"})
     for sighting, label in ((2, "person"), (9, "person"), (9, "blank"), (1, "animal")):
         relabel(reviewer, label, sighting)
@@ -117,7 +122,7 @@ def test_a_viewer_finds_no_sharp_person_on_any_route(hq, trap, admin, reviewer):
 
     hq.stop.set()  # or the event streams would never end
     viewer = signed_in(hq, "viewer")
-    ids = [*map(str, range(1, 10)), *trap.files]
+    ids = [*map(str, range(1, 11)), *trap.files]
     paths = {path for each in ids for method, path in routes(viewer, each) if method == "GET"}
     shown = {path: sharp for path in paths if (sharp := sharp_in(viewer.get(path)))}
     animals = [cleared, "/api/v1/faces/2/picture", *(f"/api/v1/sightings/{n}/picture" for n in (3, 4, 6))]
@@ -169,6 +174,23 @@ def test_only_admins_see_the_info_bar(trap, admin, reviewer, is_clip, stamped):
     file = trap.take(scene((ANIMAL, LOW)), other(box=LOW), is_clip=is_clip, stamped=stamped)
     for path in (file, "/api/v1/sightings/1/picture"):
         assert [sharp_in(each.get(path)) for each in (admin, reviewer)] == [{ANIMAL, PRINT}, {ANIMAL}]
+
+
+def test_an_empty_file_is_sharp_only_for_those_who_check_it_and_only_until_a_person_turns_up(hq, trap, admin, reviewer):
+    file = trap.take(scene((PERSON, BOX)))
+    clients = admin, reviewer, signed_in(hq, "viewer")
+    for path in (file, small := file.replace("file", "picture")):
+        assert [sharp_in(each.get(path)) for each in clients] == [{PERSON, PRINT}, {PERSON}, set()]
+    assert "max-age" not in reviewer.get(small).headers.get("Cache-Control", "")
+    reviewer.post(file.replace("file", "sightings"), json={"label": "person", "box": BOX}).raise_for_status()
+    assert not any(sharp_in(each.get(path)) for each in clients for path in (small, "/api/v1/sightings/1/picture"))
+    assert (reviewer.get(file).status_code, len(column(hq.store, Occurrence.id))) == (403, 1)
+
+
+def test_an_empty_file_with_a_faint_person_opens_for_admins_only(hq, trap, admin, reviewer):
+    file = trap.take(scene((PERSON, BOX)))
+    deliver(hq.store, report(0, media=trap.files[0], path="0.png", revision=2, found={"has_faint_person": True}))
+    assert (reviewer.get(file).status_code, admin.get(file).status_code) == (403, 200)
 
 
 def test_a_stamped_crop_is_not_covered_for_where_its_animal_went_later(trap, admin, reviewer):

@@ -1,6 +1,7 @@
 """The columns of the tables that people keep of their cameras, under all the names that they give them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -103,7 +104,7 @@ def form_row(cells: Mapping[str, str]) -> Sheet:
 
 
 def deployment_rows(name: str, content: bytes) -> Sheet:
-    sheet = _sheet(name, content, DEPLOYMENT_COLUMNS)
+    sheet = read_sheet(name, content, DEPLOYMENT_COLUMNS)
     if not sheet.headings.keys() & {"start", "start_time"}:
         others = f" These columns are not understood: {', '.join(sheet.unknown)}." if sheet.unknown else ""
         raise RefusedError(f"{name} needs a column `start`, for when each camera was set up.{others}")
@@ -112,7 +113,7 @@ def deployment_rows(name: str, content: bytes) -> Sheet:
 
 def correction_rows(name: str, content: bytes) -> Sheet:
     """A column that is not understood may have been meant to narrow a correction, so it cannot be passed over."""
-    sheet = _sheet(name, content, CORRECTION_COLUMNS)
+    sheet = read_sheet(name, content, CORRECTION_COLUMNS)
     if sheet.unknown:
         raise RefusedError(
             f"{name}: the column {sheet.unknown[0]!r} is not understood, and may say which files are meant. "
@@ -121,9 +122,17 @@ def correction_rows(name: str, content: bytes) -> Sheet:
     return sheet
 
 
-def _sheet(name: str, content: bytes, columns: Columns) -> Sheet:
+def read_sheet(name: str, content: bytes, columns: Columns) -> Sheet:
     table = read_table(name, content, columns, ())
     rows = list(islice(table.rows, MAX_ROWS + 1))
     if not 0 < len(rows) <= MAX_ROWS:
         raise RefusedError(f"{name} needs 1 to {MAX_ROWS} rows under its header.")
     return Sheet(rows, table.headings, table.unknown, table.other_sheets)
+
+
+@contextmanager
+def at_row(where: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        raise RefusedError(f"{where}: {error} Nothing was changed." if where else str(error)) from error

@@ -1,19 +1,23 @@
 """The catalogue."""
 
 from datetime import date, datetime
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field
 
+from panthoot_cloud.decisions.catalogue_import import import_catalogue
 from panthoot_cloud.exports.options import Day
 from panthoot_cloud.individuals.ages import latest_age_class
 from panthoot_cloud.individuals.appearances import count_untimed
 from panthoot_cloud.individuals.profiles import children_of, get_individual
 from panthoot_cloud.store.tables import Action, AgeClass, Sex, now
 from panthoot_cloud.survey.figures import Life, Place, life_of
+from panthoot_cloud.survey.sheets.catalogue_reader import MAX_NOTES, catalogue_rows
 from panthoot_cloud.survey.whereabouts import places_of
 from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue
-from panthoot_cloud.web.context import Anyone, Filled, Id, Reading, ThisHq
+from panthoot_cloud.web.api.survey import DryRun, Order, Plan, outcome_view, uploaded
+from panthoot_cloud.web.context import Anyone, Filled, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView, IndividualSummary, IndividualView, Viewer
 from panthoot_core.protocol.fields import Words
 
@@ -26,7 +30,7 @@ class Description(Filled):
     name: Words
     sex: Sex | None = None
     age_class: AgeClass | None = None
-    notes: str = Field("", max_length=10_000, pattern=r"^[^\x00]*$")
+    notes: str = Field("", max_length=MAX_NOTES, pattern=r"^[^\x00]*$")
     since: Day | None = Field(None, description="The day from which the age class holds. By default, today.")
 
 
@@ -68,6 +72,20 @@ class Profile(IndividualView):
 @router.get("")
 def list_individuals(session: Reading) -> list[IndividualSummary]:
     return Viewer(session).individuals()
+
+
+@router.post("/import")
+def import_sheet(
+    hq: ThisHq,
+    reviewer: Reviewer,
+    table: UploadFile,
+    dates: Order = None,
+    species: Annotated[Words | None, Form(description="Of the new individuals whose rows give none.")] = None,
+    dry_run: DryRun = False,
+) -> ActionView | Plan:
+    """A row for each individual. An empty cell changes nothing."""
+    sheet = catalogue_rows(*uploaded(table))
+    return outcome_view(import_catalogue(hq.store, reviewer.name, sheet, dates, species, dry_run=dry_run))
 
 
 @router.get("/{individual}")

@@ -118,7 +118,9 @@ def list_deployments(session: Reading, person: Anyone) -> list[DeploymentView]:
 
 @router.post("/deployments")
 def add_deployment(hq: ThisHq, admin: Admin, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
-    return _view(SurveyEditor(hq.store, admin.name, dry_run=dry_run).deploy(_row(cells, columns.DEPLOYMENT_COLUMNS)))
+    return outcome_view(
+        SurveyEditor(hq.store, admin.name, dry_run=dry_run).deploy(_row(cells, columns.DEPLOYMENT_COLUMNS))
+    )
 
 
 @router.post("/deployments/import")
@@ -131,8 +133,8 @@ def import_deployments(
     station: Whose = None,
     dry_run: DryRun = False,
 ) -> ActionView | Plan:
-    sheet, work = columns.deployment_rows(*_uploaded(table)), SurveyEditor(hq.store, admin.name, dry_run=dry_run)
-    return _view(work.deploy(sheet, dates, utm_zone=utm_zone, station=station))
+    sheet, work = columns.deployment_rows(*uploaded(table)), SurveyEditor(hq.store, admin.name, dry_run=dry_run)
+    return outcome_view(work.deploy(sheet, dates, utm_zone=utm_zone, station=station))
 
 
 @router.put("/deployments/{deployment}")
@@ -141,7 +143,7 @@ def replace_deployment(
 ) -> ActionView | Plan:
     """The one that takes its place has a new id."""
     work = SurveyEditor(hq.store, admin.name, dry_run=dry_run)
-    return _view(work.deploy(_row(cells, columns.DEPLOYMENT_COLUMNS), replacing=deployment))
+    return outcome_view(work.deploy(_row(cells, columns.DEPLOYMENT_COLUMNS), replacing=deployment))
 
 
 @router.delete("/deployments/{deployment}", response_model=ActionView)
@@ -156,7 +158,7 @@ def list_corrections(session: Reading, before: Id = NEWEST, limit: Limit = 100) 
 
 @router.post("/corrections")
 def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields, dry_run: DryRun = False) -> ActionView | Plan:
-    return _view(
+    return outcome_view(
         SurveyEditor(hq.store, reviewer.name, dry_run=dry_run).correct(_row(cells, columns.CORRECTION_COLUMNS))
     )
 
@@ -165,8 +167,8 @@ def add_correction(hq: ThisHq, reviewer: Reviewer, cells: Fields, dry_run: DryRu
 def import_corrections(
     hq: ThisHq, reviewer: Reviewer, table: UploadFile, dates: Order = None, dry_run: DryRun = False
 ) -> ActionView | Plan:
-    sheet = columns.correction_rows(*_uploaded(table))
-    return _view(SurveyEditor(hq.store, reviewer.name, dry_run=dry_run).correct(sheet, dates))
+    sheet = columns.correction_rows(*uploaded(table))
+    return outcome_view(SurveyEditor(hq.store, reviewer.name, dry_run=dry_run).correct(sheet, dates))
 
 
 @router.delete("/corrections/{correction}", response_model=ActionView)
@@ -190,7 +192,7 @@ def hold_spot(hq: ThisHq, reviewer: Reviewer, spot: Id, held: Annotated[bool, Bo
     return SurveyEditor(hq.store, reviewer.name).hold(spot, held=held)
 
 
-def _view(outcome: EditResult) -> ActionView | Plan:
+def outcome_view(outcome: EditResult) -> ActionView | Plan:
     summary, notes, action = outcome
     return ActionView.model_validate(action) if action else Plan(summary=summary, notes=notes)
 
@@ -206,7 +208,7 @@ def _row(cells: Fields, wanted: Collection[str]) -> columns.Sheet:
     return columns.form_row(given)
 
 
-def _uploaded(table: UploadFile) -> tuple[str, bytes]:
+def uploaded(table: UploadFile) -> tuple[str, bytes]:
     if (table.size or 0) > MAX_TABLE_BYTES:
         raise HTTPException(413, f"A table may have {MAX_TABLE_BYTES // 10**6} MB at most.")
     return table.filename or "The table", table.file.read()
