@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from panthoot.commands import hq_access, hq_data
 from panthoot.commands.common import (
     BrokerUrl,
     BundleFolder,
@@ -25,9 +24,10 @@ from panthoot.commands.common import (
     say,
     stop_on_signal,
 )
+from panthoot.commands.hq import access, transfer
 
 app = group("Run and manage HQ.")
-for part in (hq_data, hq_access):
+for part in (transfer, access):
     app.add_typer(part.app)
 
 

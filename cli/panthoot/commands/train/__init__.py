@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from panthoot.commands.common import BundleFolder, OutFile, OutFolder, group, load_models, load_settings, say
-from panthoot.commands.embedder import embedder
+from panthoot.commands.train.embedder import embedder
 
 app = group("Label photos and train models.")
 app.command()(embedder)
