@@ -176,3 +176,10 @@ def test_hq_gives_flat_rows_with_names_in_order_of_time(any_store, database_url,
     assert [(row["name"], row["confirmed_faces"]) for row in hq.individuals()] == [("Fifi", 1)]
     with pytest.raises(panthoot.PanthootError, match="Bad option start"):
         hq.sightings(start="March")
+
+
+def test_an_imported_catalogue_is_read_back_with_ages_and_mothers(tmp_path):
+    (tmp_path / "sheet.csv").write_text("name,sex,born,died,mother\nFifi,F,1958,2004,\nFlint,M,1990,1992,Fifi\n")
+    CliRunner().invoke(app, ["hq", "catalogue", "sheet.csv", "--data", "hq"], catch_exceptions=False)
+    rows = [(row["name"], row["age_class"], row["born"], row["mother"]) for row in panthoot.HQ("hq").individuals()]
+    assert rows == [("Fifi", "elderly", "1958", None), ("Flint", "infant", "1990", "Fifi")]

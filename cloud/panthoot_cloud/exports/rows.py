@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.exports.options import Options
 from panthoot_cloud.exports.source import ExportedFile, ExportSource
+from panthoot_cloud.individuals.ages import latest_age_class
 from panthoot_cloud.individuals.profiles import all_individuals, confirmed_faces
-from panthoot_cloud.store.tables import Media
+from panthoot_cloud.store.tables import Media, now
 
 
 class _OfFile(TypedDict):
@@ -51,6 +52,12 @@ class IndividualRow(TypedDict):
     species: str
     sex: str | None
     age_class: str | None
+    """Today's, or that at its death."""
+    born: str | None
+    died: str | None
+    """These two are as exact as they are known: 2012, 2012-05 or 2012-05-31."""
+    mother: str | None
+    community: str | None
     notes: str
     confirmed_faces: int
 
@@ -73,18 +80,23 @@ def sighting_rows(session: Session, options: Options) -> list[SightingRow]:
 
 
 def individual_rows(session: Session) -> list[IndividualRow]:
-    faces = confirmed_faces(session)
+    individuals, faces = all_individuals(session), confirmed_faces(session)
+    names = {each.id: each.name for each in individuals}
     return [
         IndividualRow(
             id=each.id,
             name=each.name,
             species=each.species,
             sex=each.sex,
-            age_class=each.age_class,
+            age_class=latest_age_class(each, now().date()),
+            born=each.born,
+            died=each.died,
+            mother=names.get(each.mother_id or 0),
+            community=each.community,
             notes=each.notes,
             confirmed_faces=faces[each.id].number,
         )
-        for each in all_individuals(session)
+        for each in individuals
     ]
 
 

@@ -92,6 +92,25 @@ def corrections(
     say("\n".join([*notes, f"HQ {summary}."]))
 
 
+@app.command()
+def catalogue(
+    table: Table,
+    dates: Dates = None,
+    species: Annotated[str | None, typer.Option(help="Of the new individuals whose rows give none.")] = None,
+    dry_run: DryRun = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Import a sheet of individuals, with their sex, births, deaths and mothers."""
+    from panthoot_cloud.decisions.catalogue_import import import_catalogue
+    from panthoot_cloud.survey.sheets.catalogue_reader import catalogue_rows
+
+    sheet = catalogue_rows(str(table), table.read_bytes())
+    with open_store(load_settings(config, data=data), create=True) as store:
+        summary, notes, _ = import_catalogue(store, actor(), sheet, dates, species, dry_run=dry_run)
+    say("\n".join([*notes, f"HQ {summary}."]))
+
+
 @app.command("import")
 def import_stick(
     stick: Annotated[Path, typer.Argument(help="Where the stick is mounted.")], data: Data = None, config: Config = None
