@@ -1,4 +1,3 @@
-PYTHON ?= python3
 VENV ?= .venv
 INBOX ?=
 
@@ -11,6 +10,9 @@ DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>
 JETSON := $(wildcard /etc/nv_tegra_release)
 # CUDA 13 needs driver 580.
 GPU := $(if $(JETSON),jetson,$(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo gpu || echo gpu-cuda12)))
+
+# TensorRT and Ray have no build for a Python newer than that of .python-version, so it is taken where there is one.
+PYTHON ?= $(or $(if $(JETSON),,$(shell command -v python$(shell cat .python-version))),python3)
 
 .PHONY: run test lint
 
@@ -29,7 +31,7 @@ lint: $(VENV)/dev.installed
 	$(BIN)/lint-imports
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "panthoot needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12) and "panthoot needs Python 3.12 or newer: make PYTHON=python3.14 ...")'
 	$(PYTHON) -m venv $(if $(JETSON),--system-site-packages) $(VENV)
 
 $(VENV)/base.installed: pyproject.toml | $(BIN)/pip

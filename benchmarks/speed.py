@@ -14,7 +14,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import av
 import footage
@@ -28,8 +28,6 @@ from panthoot_core.inference.selection import Selection
 from panthoot_core.media.files import CLIP_SUFFIXES, expand
 from panthoot_core.protocol.findings import Findings
 from panthoot_core.settings import Settings
-
-Result = TypeVar("Result")
 
 LOOP_STRIDE = 10
 
@@ -54,7 +52,7 @@ class Row(NamedTuple):
         )
 
 
-def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+def timed[Result](work: Callable[[], Result]) -> tuple[float, Result]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result

@@ -1,5 +1,5 @@
 # From the repository's root:  docker build -f deploy/hq.Dockerfile -t panthoot-hq .
-FROM python:3.12-slim
+FROM python:3.15-slim
 RUN --mount=target=/source pip install --no-cache-dir "/source[postgres]" \
     && useradd --uid 1000 --create-home --home-dir /var/lib/panthoot panthoot
 USER panthoot

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.inference.models import Models
 from panthoot_core.inference.selection import Selection
 from panthoot_core.settings import Settings
-
-Result = TypeVar("Result")
 
 Work = Callable[[Path, Models], Result]
 
@@ -24,7 +22,7 @@ RETRIES = 5
 """Of a file whose worker dies."""
 
 
-def each_file(
+def each_file[Result](
     work: Work[Result], paths: Sequence[Path], settings: Settings, models: Models, ray_address: str | None = None
 ) -> Iterator[Result]:
     if ray_address:
@@ -34,7 +32,9 @@ def each_file(
         yield from _in_order(lambda path: pool.submit(work, path, models).result, paths, THREADS)
 
 
-def _in_order(start: Callable[[Path], Callable[[], Result]], paths: Sequence[Path], window: int) -> Iterator[Result]:
+def _in_order[Result](
+    start: Callable[[Path], Callable[[], Result]], paths: Sequence[Path], window: int
+) -> Iterator[Result]:
     """`start` gives a function that waits for the result. At most `window` are under way, which bounds memory."""
     waiting: deque[Callable[[], Result]] = deque()
     for path in paths:
@@ -45,7 +45,7 @@ def _in_order(start: Callable[[Path], Callable[[], Result]], paths: Sequence[Pat
         yield waiting.popleft()()
 
 
-def _on_ray(
+def _on_ray[Result](
     work: Work[Result], paths: Sequence[Path], settings: Settings, models: Models, address: str
 ) -> Iterator[Result]:
     import ray
@@ -73,7 +73,7 @@ def _on_ray(
         ray.shutdown()
 
 
-def _on_worker(work: Work[Result], path: Path, exists: bool, settings: str, bundle: str) -> Result:
+def _on_worker[Result](work: Work[Result], path: Path, exists: bool, settings: str, bundle: str) -> Result:
     models = _models(settings)
     if models.bundle.id != bundle:
         raise PanthootError(f"{platform.node()} has {models.name}. Give every machine the same bundle.")

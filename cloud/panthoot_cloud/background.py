@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import faiss
 from sqlalchemy import func, select
@@ -18,7 +18,6 @@ from panthoot_cloud.store.tables import Action
 
 log = logging.getLogger(__name__)
 
-Value = TypeVar("Value")
 
 BUSY_SHARE = 0.05
 """Of the time, at most, for each such job. The larger the store, the less often it is done."""
@@ -81,7 +80,7 @@ class DutyCycle:
         self._next = started + self.cost / BUSY_SHARE
 
 
-class _Made(NamedTuple, Generic[Value]):
+class _Made[Value](NamedTuple):
     changes: int
     action: int | None
     """The latest in the log."""
@@ -89,7 +88,7 @@ class _Made(NamedTuple, Generic[Value]):
     value: Value
 
 
-class CachedSummary(Generic[Value]):
+class CachedSummary[Value]:
     """Something worked out from the whole store: current while that is quick, and else as last made."""
 
     def __init__(self, store: Store, make: Callable[[Session], Value]) -> None:

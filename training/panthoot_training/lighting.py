@@ -14,7 +14,7 @@ _TOO_DARK_TO_DIM = 0.2
 def degrade(picture: Picture, random: Generator, infrared_share: float = 0.35) -> Picture:
     picture = ImageEnhance.Color(picture).enhance(random.uniform(0.5, 1.3))
     light: Floats = np.divide(np.asarray(picture), 255, dtype=np.float32)
-    bright = light.mean() > _TOO_DARK_TO_DIM
+    bright = float(light.mean()) > _TOO_DARK_TO_DIM
     if random.random() < infrared_share:
         light = _infrared(light, random, falloff=bright)
     else:

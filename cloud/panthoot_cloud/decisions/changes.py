@@ -13,7 +13,7 @@ from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, Ref
 from panthoot_cloud.individuals.rules import settle_catalogue
 from panthoot_cloud.sightings.removal import remove_sighting
 from panthoot_cloud.store import AnyRow, Store
-from panthoot_cloud.store.batches import Row, load
+from panthoot_cloud.store.batches import load
 from panthoot_cloud.store.tables import (
     Action,
     Correction,
@@ -76,7 +76,7 @@ class Change:
         for field, value in values.items():
             setattr(row, field, value)
 
-    def add(self, row: Row) -> Row:
+    def add[Row: Table](self, row: Row) -> Row:
         """A row that is given retired, which is what undoing its creation goes back to."""
         self.session.add(row)
         self.set(row, retired=False)

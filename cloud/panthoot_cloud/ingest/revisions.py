@@ -5,7 +5,6 @@ one's `SightingFindings`. One that none covers goes, unless a person has judged 
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -20,8 +19,6 @@ SAME_THING_IOU = 0.3
 
 NEAR_SECONDS = 1.0
 """Two analyses look at different frames, so a path counts as reaching this far past its ends."""
-
-_Tracked = TypeVar("_Tracked", Sighting, Face)
 
 
 def revise(session: Session, earlier: Sequence[Sighting], later: Sequence[Sighting]) -> list[Sighting]:
@@ -102,7 +99,7 @@ def _can_join(old: Sighting, others: list[Sighting]) -> bool:
     return all(map(old.agrees_with, others)) and len(individuals) <= 1 and not side_by_side
 
 
-def _best_cover(old: _Tracked, candidates: Sequence[_Tracked]) -> _Tracked | None:
+def _best_cover[Tracked: (Sighting, Face)](old: Tracked, candidates: Sequence[Tracked]) -> Tracked | None:
     overlaps = [_overlap(old.boxes, candidate.boxes) for candidate in candidates]
     best = max(range(len(candidates)), key=lambda index: overlaps[index], default=None)
     return None if best is None or overlaps[best] == 0 else candidates[best]

@@ -35,7 +35,8 @@ class FittedMetric:
 
     def _place(self, vectors: Floats) -> Floats:
         centred = vectors - self._origin
-        return unit(centred - centred @ self._nuisance.T @ self._nuisance)
+        shrunk: Floats = centred - centred @ self._nuisance.T @ self._nuisance
+        return unit(shrunk)
 
 
 def _nuisance(faces: Enrolled, means: Floats) -> Floats:

@@ -1,14 +1,12 @@
 """Reading rows a batch at a time: more than one query can name, or one page of a list."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
 from panthoot_cloud.store.tables import Sighting, Table
-
-Row = TypeVar("Row", bound=Table)
 
 _KEYS_PER_QUERY = 5000
 
@@ -18,13 +16,13 @@ def in_batches(keys: Iterable[Any]) -> Iterator[list[Any]]:
     return (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
 
 
-def load(session: Session, table: type[Row], ids: Iterable[int]) -> list[Row]:
+def load[Row: Table](session: Session, table: type[Row], ids: Iterable[int]) -> list[Row]:
     """Those of these rows that exist; sightings come with their faces."""
     query = select(table).options(selectinload(Sighting.faces)) if table is Sighting else select(table)
     return [row for batch in in_batches(ids) for row in session.scalars(query.where(table.__table__.c.id.in_(batch)))]
 
 
-def newest_first(table: type[Row], before: int, limit: int) -> Select[Row]:
+def newest_first[Row: Table](table: type[Row], before: int, limit: int) -> Select[Row]:
     """The page of rows whose ids come before this one."""
     ids = table.__table__.c.id
     return select(table).where(ids < before).order_by(ids.desc()).limit(limit)

@@ -9,11 +9,9 @@ from concurrent.futures import Future
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from panthoot_core.engines import GpuError
-
-Result = TypeVar("Result")
 
 Module = Any
 """`tensorrt` or `pycuda.driver`, which have no type stubs."""
@@ -40,7 +38,7 @@ class Gpu:
             self.close()
             raise
 
-    def call(self, job: Callable[[], Result]) -> Result:
+    def call[Result](self, job: Callable[[], Result]) -> Result:
         """Whatever the job raises comes back as a `GpuError`."""
         outcome: Future[Result] = Future()
 
@@ -55,7 +53,7 @@ class Gpu:
         self._jobs.put(attempt)
         return outcome.result()
 
-    def keep(self, owner: object, make: Callable[[], Result]) -> Callable[[], Result]:
+    def keep[Result](self, owner: object, make: Callable[[], Result]) -> Callable[[], Result]:
         """Make something on this thread, and free it there once `owner` is gone. Gives a getter for jobs."""
         key = object()
         self.call(lambda: self._kept.update({key: make()}))

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Generic, TypeVar
+from typing import Final
 
 import numpy as np
 
@@ -21,14 +21,10 @@ from panthoot_core.vision.suppression import plain_suppress, suppress
 PICTURES_PER_RUN = 32
 """It bounds memory. An engine cuts these into its own batches."""
 
-Entry = TypeVar("Entry", bound=ModelEntry, covariant=True)
-Detecting = TypeVar("Detecting", bound=DetectorEntry, covariant=True)
-Embedding = TypeVar("Embedding", bound=EmbedderEntry, covariant=True)
 
-
-class Model(Generic[Entry]):
+class Model[Entry: ModelEntry]:
     def __init__(self, bundle: Bundle, entry: Entry, backend: Backend) -> None:
-        self.entry = entry
+        self.entry: Final = entry
         self._bundle = bundle
         self._backend = backend
         self._lock = threading.Lock()
@@ -57,7 +53,7 @@ class Model(Generic[Entry]):
         return results
 
 
-class Detector(Model[Detecting]):
+class Detector[Detecting: DetectorEntry](Model[Detecting]):
     def detect(self, pictures: Sequence[Picture]) -> list[list[Detection]]:
         """Each picture's detections down to `keep_score`, best first."""
         return [self._detections(*each) for each in self._run(pictures)]
@@ -75,7 +71,7 @@ class Detector(Model[Detecting]):
         return plain_suppress(guesses, entry.kinds, entry.keep_score, entry.nms_iou)
 
 
-class Embedder(Model[Embedding]):
+class Embedder[Embedding: EmbedderEntry](Model[Embedding]):
     def embed(self, pictures: Sequence[Picture]) -> Floats:
         """One unit vector for each picture."""
         return np.array([vector for vector, _ in self._run(pictures)], np.float32).reshape(-1, self.entry.dimensions)

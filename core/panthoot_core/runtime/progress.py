@@ -1,17 +1,14 @@
 """Progress bars, on standard error so that standard output holds results only."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-Item = TypeVar("Item")
-
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """Yield the items while a bar advances. Off a terminal, nothing is drawn."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(

@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from panthoot_core.errors import PanthootError
-
-Item = TypeVar("Item")
 
 Service = Callable[[threading.Event], None]
 """Works until the event is set."""
@@ -32,7 +29,7 @@ def run_together(stop: threading.Event, *services: Service) -> None:
 
 
 @contextmanager
-def ahead(items: Iterable[Item], count: int) -> Iterator[Iterator[Item]]:
+def ahead[Item](items: Iterable[Item], count: int) -> Iterator[Iterator[Item]]:
     """The same items, made on another thread up to `count` in advance. Leaving waits until that thread has stopped."""
     made: queue.SimpleQueue[tuple[Item] | None] = queue.SimpleQueue()
     room, stop = threading.Semaphore(count), threading.Event()

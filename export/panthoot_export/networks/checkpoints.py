@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
@@ -16,9 +15,6 @@ from panthoot_core.bundles.starter import PACKAGED
 from panthoot_core.durable import write_whole
 from panthoot_core.errors import PanthootError
 from panthoot_export.source import UNSTATED, load_strictly
-
-Module = TypeVar("Module", bound=nn.Module)
-Settings = TypeVar("Settings", bound=BaseModel)
 
 
 class History(BaseModel, frozen=True):
@@ -65,7 +61,7 @@ def settings_in(path: Path) -> str:
         return ""
 
 
-def load_checkpoint(
+def load_checkpoint[Settings: BaseModel, Module: nn.Module](
     path: Path, kind: type[Settings], build: Callable[[Settings], Module], command: str
 ) -> tuple[Module, Settings]:
     """`command` is the one that writes such files, for the error."""

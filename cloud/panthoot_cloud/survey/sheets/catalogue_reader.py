@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.names import clean, plain
@@ -45,8 +45,6 @@ _SPECIES = {name: " ".join(ape.lineage[4:]) for name, ape in APE_TAXA.items()} |
     "gorilla": "gorilla gorilla, gorilla beringei, gorille",
 }
 _ANSWERS = {True: "yes, y, 1, x, oui, si, vrai", False: "no, n, 0, non, faux"}
-
-_Meaning = TypeVar("_Meaning")
 
 
 class Entry(NamedTuple):
@@ -96,7 +94,7 @@ class CatalogueReader:
         )
 
 
-def _meaning(cell: str, spellings: Mapping[_Meaning, str], what: str) -> _Meaning | None:
+def _meaning[Meaning](cell: str, spellings: Mapping[Meaning, str], what: str) -> Meaning | None:
     if not cell:
         return None
     word = re.sub(r"[-_. ]+", " ", plain(cell)).strip()
