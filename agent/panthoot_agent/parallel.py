@@ -13,7 +13,7 @@ from panthoot_core.inference.models import Models
 from panthoot_core.inference.selection import Selection
 from panthoot_core.settings import Settings
 
-Work = Callable[[Path, Models], Result]
+type Work[Result] = Callable[[Path, Models], Result]
 
 THREADS = 2
 """One file is decoded while another has the engines."""

@@ -35,7 +35,7 @@ class FittedMetric:
 
     def _place(self, vectors: Floats) -> Floats:
         centred = vectors - self._origin
-        shrunk: Floats = centred - centred @ self._nuisance.T @ self._nuisance
+        shrunk = np.subtract(centred, centred @ self._nuisance.T @ self._nuisance, dtype=np.float32)
         return unit(shrunk)
 
 
