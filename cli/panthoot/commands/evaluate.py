@@ -137,24 +137,35 @@ def discovery(
 def species(
     folder: Annotated[Path, typer.Argument(help="Trap photos of one site, as FOLDER/<animal>/*.jpg.")],
     truth: Annotated[Path, typer.Option(metavar="FILE", help="A species list with a row for each of those folders.")],
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of file and name, for photos not sorted into folders.")
+    ] = None,
+    answers: Annotated[int, typer.Option(min=0, help="How many of HQ's questions to answer with the truth.")] = 40,
+    plot: Plot = None,
     species_list: SpeciesList = None,
     as_json: Json = False,
     bundle: BundleFolder = None,
     config: Config = None,
 ) -> None:
-    """How many coarse first labels each method refines, and how many of them rightly."""
+    """How much of a survey ends at the right species by each method, and with a person's answers."""
     from panthoot_core.species.site_list import read_taxa
-    from panthoot_training.evaluation.species import Row, first_labels, table
+    from panthoot_training.evaluation.species import Row, analysed, learning_curve, milestones, survey_of, true_photos
 
+    if plot:  # before the slow part, as the library may be missing
+        from panthoot_training.evaluation.plots import plot_learning
     settings = load_settings(config, species_list=species_list, bundle=bundle)
-    truths, models = read_taxa(truth), load_models(settings)
+    photos = true_photos(folder, read_taxa(truth), labels)
+    survey = survey_of(photos, analysed(list(photos), load_models(settings)))
+    curve = list(learning_curve(survey, settings.species_precision, answers))
     printed = new_table(*(name.replace("_", " ") for name in Row._fields))
-    for row in table(*first_labels(folder, truths, models), models.site, settings.species_precision):
+    for row in milestones(curve):
         if as_json:
             print_json(row._asdict())
-        printed.add_row(*map(str, row))
+        printed.add_row(*map(_cell, row))
     if not as_json:
         print_table(printed)
+    if plot:
+        plot_learning(curve, plot)
 
 
 def _show(records: list[dict[str, Any]], as_json: bool) -> None:

@@ -6,21 +6,27 @@ import faiss
 import numpy as np
 
 from panthoot_cloud.matching.enrolled import Integers
-from panthoot_cloud.reclassification.detections import Detections
-from panthoot_cloud.reclassification.paper import classes_with_enough
 from panthoot_core.vision.boxes import Floats
 from panthoot_core.vision.vectors import unit, whitening
 
-DIMENSIONS = 96
-SHRINKAGE = 3.0
+DIMENSIONS = 128
+SHRINKAGE = 20.0
 
 NEIGHBOURS = 10
 TEMPERATURE = 0.1
 """A neighbour's weight is exp(cosine / TEMPERATURE)."""
 
-ROUNDS = 8
-PASSED_ON = 0.8
+OWN_COSINE = 0.25
+"""A detection is its own neighbour at this cosine, so that one with no look-alikes hears mostly itself."""
+
+PASSED_ON = 0.7
 """The share of what a detection tells its neighbours that it heard from its own."""
+
+MAX_REMOTENESS = 2.5
+"""Everything has nearest neighbours, even the one skunk among deer. Past this, they are no look-alikes."""
+
+FALL_OFF = 3.0
+"""The likeness of two detections is exp(FALL_OFF * (cosine - 1))."""
 
 _LEAST_DISTANCE = 0.01
 """Frames of one burst are nearly equal, which does not make everything else remote."""
@@ -31,15 +37,22 @@ _ROWS_PER_CELL = 1000
 _CELLS_SEARCHED = 6
 
 
-def learn_space(detections: Detections) -> Floats:
-    """A Mahalanobis space. Light and backdrop dominate CLIP's vectors, and they vary within every species too."""
-    centred = detections.vectors - detections.vectors.mean(axis=0)
-    spreads = [centred]
-    if members := classes_with_enough(detections.anchors):
-        spreads.append(np.concatenate([centred[rows] - centred[rows].mean(axis=0) for rows in members.values()]))
-    samples = [spread[:: len(spread) // _SAMPLE + 1] for spread in spreads]
-    matrix = whitening(np.concatenate([sample / len(sample) ** 0.5 for sample in samples]), SHRINKAGE)
-    return unit(centred @ matrix[:, -DIMENSIONS:])
+def learn_space(vectors: Floats) -> Floats:
+    """Without what the whole survey shares, and with less of light and backdrop, which vary the most."""
+    centred = vectors - vectors.mean(axis=0)
+    sample = centred[:: len(centred) // _SAMPLE + 1]
+    return unit(centred @ whitening(sample / len(sample) ** 0.5, SHRINKAGE)[:, -DIMENSIONS:])
+
+
+def likeness(some: Floats, others: Floats) -> Floats:
+    """From 0 to 1, with a row for each of the first."""
+    alike: Floats = np.exp(FALL_OFF * (some @ others.T - 1))
+    return alike
+
+
+def chunks(count: int) -> list[slice]:
+    """Rows to take at a time, where each needs much memory."""
+    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
 
 
 class Graph(NamedTuple):
@@ -48,7 +61,7 @@ class Graph(NamedTuple):
     """Both have a row for each detection, and a column for each of its neighbours."""
 
     @classmethod
-    def of(cls, space: Floats) -> Self:
+    def of(cls, space: Floats, vectors: Floats) -> Self:
         """The search is exact up to a few thousand detections. Past that, it looks in the nearest cells only."""
         cells = len(space) // _ROWS_PER_CELL
         recipe = f"IVF{cells},Flat" if cells > _CELLS_SEARCHED else "Flat"
@@ -58,24 +71,28 @@ class Graph(NamedTuple):
         index.train(space)
         index.add(space)
         cosines, rows = index.search(space, NEIGHBOURS + 1)
-        is_other = (rows >= 0) & (rows != np.arange(len(rows))[:, None])
-        weights = np.exp(cosines.clip(-1, 1) / TEMPERATURE) * is_other
-        return cls(rows, (weights / weights.sum(axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32))
+        own = np.arange(len(rows))[:, None]
+        is_other = (rows >= 0) & (rows != own)
+        weights = np.exp(np.c_[cosines.clip(-1, 1), np.full(len(rows), OWN_COSINE)] / TEMPERATURE)
+        weights[:, :-1] *= is_other
+        graph = cls(np.c_[rows, own], (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
+        graph.weights[graph._remoteness(vectors) > MAX_REMOTENESS] = np.eye(NEIGHBOURS + 2)[-1]
+        return graph
 
-    def spread(self, opinions: Floats) -> Floats:
-        """What each detection hears from the others, given a row of opinions for each."""
+    def spread(self, opinions: Floats, rounds: int) -> Floats:
+        """What each detection hears, given a row of opinions for each. Each round reaches one step further."""
         heard = self._listen(opinions)
-        for _ in range(ROUNDS):
+        for _ in range(rounds - 1):
             heard = self._listen(PASSED_ON * heard + (1 - PASSED_ON) * opinions)
         return heard
 
-    def remoteness(self, vectors: Floats) -> Floats:
+    def _remoteness(self, vectors: Floats) -> Floats:
         """Each detection's distance from its neighbours, over theirs from their own (a local outlier factor)."""
-        distances = (1 - np.vecdot(vectors, self._listen(vectors))).clip(min=0) + _LEAST_DISTANCE
-        ratios: Floats = distances / self._listen(distances[:, None])[:, 0].clip(min=_LEAST_DISTANCE)
+        nearest = self.rows[:, 1:-1]
+        cosines = (np.vecdot(vectors[some, None], vectors[nearest[some]]) for some in chunks(len(nearest)))
+        distances = np.concatenate([1 - each.mean(axis=1) for each in cosines]).clip(min=0) + _LEAST_DISTANCE
+        ratios: Floats = distances / distances[nearest].mean(axis=1)
         return ratios
 
     def _listen(self, told: Floats) -> Floats:
-        starts = range(0, len(told), _CHUNK)
-        parts = (self.weights[at : at + _CHUNK, None] @ told[self.rows[at : at + _CHUNK]] for at in starts)
-        return np.concatenate(list(parts))[:, 0]
+        return np.concatenate([self.weights[some, None] @ told[self.rows[some]] for some in chunks(len(told))])[:, 0]

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from panthoot_cloud.reclassification.detections import Labelled, Result
+from panthoot_cloud.reclassification.detections import Result
 from panthoot_core.species.taxonomy import Guess
 from panthoot_core.vision.boxes import Floats
 
 SUGGESTIONS = 5
-LEAST_AFFINITY = 0.01
+LEAST_AFFINITY = 0.001
 
 
-def suggestions(result: Result, row: int, label: Labelled) -> list[Guess]:
-    """What this detection could be, best first."""
+def suggestions(result: Result, row: int) -> list[Guess]:
+    """Which animal this detection could be, best first."""
     affinities = result.affinities[row]
     likely = [column for column in np.argsort(-affinities).tolist() if affinities[column] >= LEAST_AFFINITY]
-    allowed = [column for column in likely if label.may_become(result.classes[column].lineage)]
-    return [Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in allowed[:SUGGESTIONS]]
+    guesses = (Guess(result.classes[column], min(float(affinities[column]), 1.0)) for column in likely)
+    return [guess for guess in guesses if guess.taxon.lineage and not guess.taxon.is_human][:SUGGESTIONS]
 
 
 def similarity_order(space: Floats) -> Iterator[int]:

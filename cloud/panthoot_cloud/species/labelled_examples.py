@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.reclassification.detections import Labelled
 from panthoot_cloud.sightings.relabelling import BY_NAME
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Media, Sighting
 from panthoot_cloud.store.tables.species import BodyEmbedding
 from panthoot_core.bundles.manifest import EmbedderEntry
 from panthoot_core.inference.models import Embedder
-from panthoot_core.species.taxonomy import HUMAN, PERSON, VEHICLE, Taxon
+from panthoot_core.species.taxonomy import HUMAN, PERSON, VEHICLE
 from panthoot_core.vision import vectors
 from panthoot_core.vision.boxes import Floats
 from panthoot_core.vision.pictures import from_jpeg
@@ -35,11 +34,11 @@ def embed_teachers(store: Store, embedder: Embedder[EmbedderEntry]) -> int:
     return len(pictures)
 
 
-def teachers(session: Session, space: str) -> Iterator[tuple[int, Labelled, Floats]]:
+def teachers(session: Session, space: str) -> Iterator[tuple[int, Floats]]:
     """The judged sightings that came in another space, with their vectors in this one."""
-    query = select(Sighting.id, Sighting.label, Sighting.lineage, BodyEmbedding.vector).join(Media).join(BodyEmbedding)
+    query = select(Sighting.id, BodyEmbedding.vector).join(Media).join(BodyEmbedding)
     for row in session.execute(query.where(BodyEmbedding.space == space, _teaches(space)).order_by(Sighting.id)):
-        yield row.id, Labelled(Taxon(row.label, tuple(row.lineage)), 1.0, by_person=True), vectors.unpack(row.vector)
+        yield row.id, vectors.unpack(row.vector)
 
 
 def _teaches(space: str) -> ColumnElement[bool]:

@@ -9,7 +9,6 @@ from typing import Self
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.species.taxonomy import (
-    APE_TAXA,
     BIRD,
     HUMAN,
     MAMMAL,
@@ -34,8 +33,6 @@ EVERYWHERE = (
 )
 """Every site has these, though they do not admit the species under them."""
 
-_IN_NO_LIST = (APE_TAXA["orangutan"],)
-
 MAX_TAXA = 3000
 MAX_NAME_LENGTH = 100
 
@@ -43,12 +40,14 @@ MAX_NAME_LENGTH = 100
 @dataclass(frozen=True)
 class SiteList:
     taxa: tuple[Taxon, ...]
+    is_open: bool = False
+    """Nobody has named the site's animals, so a classifier may give any that it knows."""
 
     @classmethod
     def named(cls, choice: str | None) -> Self:
         """A shipped list, a CSV file, or all shipped lists together."""
         if choice is None:
-            return cls(shipped_taxa())
+            return cls(shipped_taxa(), is_open=True)
         if not (path := SHIPPED.get(choice.strip().lower().replace(" ", "-"), Path(choice).expanduser())).is_file():
             raise PanthootError(f"The species list {choice!r} is no file, nor one of {', '.join(SHIPPED)}.")
         return cls(read_taxa(path))
@@ -61,7 +60,7 @@ class SiteList:
 
     def allows(self, lineage: Lineage) -> bool:
         """The geofence. A listed group admits all under it."""
-        return lineage in self.names or any(holds(taxon.lineage, lineage) for taxon in self.taxa)
+        return self.is_open or lineage in self.names or any(holds(taxon.lineage, lineage) for taxon in self.taxa)
 
     def outsiders(self) -> list[Taxon]:
         """Animals of other places, which give an unlisted visitor something better to resemble."""
@@ -70,7 +69,7 @@ class SiteList:
 
 @cache
 def shipped_taxa() -> tuple[Taxon, ...]:
-    return tuple(dict.fromkeys((*(taxon for path in SHIPPED.values() for taxon in read_taxa(path)), *_IN_NO_LIST)))
+    return tuple(dict.fromkeys(taxon for path in SHIPPED.values() for taxon in read_taxa(path)))
 
 
 def read_taxa(table: Path) -> tuple[Taxon, ...]:

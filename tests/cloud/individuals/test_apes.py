@@ -16,13 +16,14 @@ from panthoot_core.species.taxonomy import GREAT_APE, MAMMAL
 FIFI, NEARLY_FIFI, KOKO, STRANGER = [1, 0, 0], [1, 0.4, 0], [0, 1, 0], [0, 0, 1]
 
 
-def seen(face, label, **top_five):
+def seen(number, face, label, **top_five):
+    """No two bodies look alike."""
     return ape(face).model_copy(
         update={
             "label": label.name,
             "lineage": label.lineage,
             "top_five": tuple(unsure(**top_five).top_five),
-            "species_vector": bytes([1, 2, 3]),
+            "species_vector": bytes(each == number for each in range(8)),
         }
     )
 
@@ -38,7 +39,7 @@ class Hq:
 
     def see(self, face, label, **top_five):
         self.files += 1
-        deliver(self.store, report(self.files, seen(face, label, **top_five)))
+        deliver(self.store, report(self.files, seen(self.files, face, label, **top_five)))
         return self.files
 
     def verdict(self, number):

@@ -7,7 +7,7 @@ from support.samples import sure, taxon, unsure
 
 from panthoot_cloud.reclassification import paper, triplets
 from panthoot_cloud.reclassification.detections import Labelled
-from panthoot_core.species.taxonomy import BIRD, BLANK, HUMAN, MAMMAL, Guess
+from panthoot_core.species.taxonomy import ANIMAL, BIRD, BLANK, HUMAN, MAMMAL, Guess
 
 LION, IMPALA = taxon("lion"), taxon("impala")
 
@@ -16,15 +16,16 @@ def at(*degrees):
     return np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], axis=1).astype(np.float32)
 
 
-def test_stage_1_accepts_a_classifiers_own_label_from_0_8():
+def test_stage_1_accepts_a_label_of_any_rank_from_0_8():
     labels = [
         Labelled(LION, 0.8),
         Labelled(LION, 0.79),
         Labelled(MAMMAL, 0.9),
         Labelled(HUMAN, 0.9),
         unsure(BIRD, crow=0.5),
+        unsure(),
     ]
-    assert [label.is_anchor for label in labels] == [True, False, False, False, False]
+    assert [paper.is_anchor(label) for label in labels] == [True, False, True, False, True, False]
 
 
 def test_stage_2_needs_three_birds_and_0_3_between_them():
@@ -92,5 +93,11 @@ def test_equation_2():
 def test_stage_5_takes_scores_under_0_85_with_a_matching_lineage():
     # One class, so the space stays as it is. The mean distance is 0.0302; 12 degrees scores 0.72 and 14 scores 0.98.
     labels = [sure("lion")] * 5 + [unsure(), unsure(), Labelled(BIRD, 0.7, [Guess(BIRD, 0.7)])]
-    result = paper.reclassify_as_paper(paper.Detections(labels, at(-20, -10, 0, 10, 20, 12, 14, 0)))
-    assert result.refinements == {5: (LION, "metric", pytest.approx(0.7236, abs=1e-3))}
+    result = paper.reclassify_as_paper(paper.Detections(labels, at(-20, -10, 0, 10, 20, 12, 14, 0)), {})
+    assert result.refinements == {5: (LION, "metric", pytest.approx(0.7236, abs=1e-3)), 7: (ANIMAL, "rollup", 0.7)}
+
+
+def test_an_unsure_label_stays_if_a_stage_accepts_it_and_otherwise_becomes_animal():
+    labels = [sure("lion")] * 5 + [Labelled(LION, 0.7)] * 2 + [Labelled(BLANK, 0.7), Labelled(HUMAN, 0.7)]
+    result = paper.reclassify_as_paper(paper.Detections(labels, at(-20, -10, 0, 10, 20, 5, 90, 90, 90)), {})
+    assert result.refinements == {6: (ANIMAL, "rollup", 0.7)}

@@ -1,14 +1,14 @@
 from functools import cache
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import func, select
 from support.browsing import parts, signed_in
 from support.painted import painted_models
 from support.samples import Population, animal, ape, deliver, jpeg, other, report, sure, taxon, unsure
 
 from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.changes import undo
-from panthoot_cloud.species import refiner as module
+from panthoot_cloud.species import fits as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting
 from panthoot_core.protocol.messages import PictureMessage
@@ -23,6 +23,9 @@ def animals(label, look, count):
 def fill(store, *coarse):
     """The coarse sightings get the first ids."""
     deliver(store, report(1, *coarse), report(2, *animals(sure("chimpanzee"), 0, 25), *animals(sure("impala"), 1, 25)))
+    with store.reading() as session:
+        ape = session.scalar(select(func.min(Sighting.id)).where(Sighting.label == "chimpanzee"))
+    Catalogue(store, "bo").correct([ape], taxon("chimpanzee"))
     return Refiner(store, "neighbours", 0.95)
 
 
@@ -78,12 +81,12 @@ def test_naming_an_ape_makes_it_an_anchor_of_its_species(any_store):
 
 
 def test_reports_and_corrections_land_in_the_middle_of_a_refit(store, monkeypatch):
-    def slow_fit(*arguments, fit=module.reclassify):
+    def slow_fit(*arguments, fit=module.fit):
         deliver(store, report(3, other()))
         Catalogue(store, "ada").correct([1], taxon("gorilla"))
         return fit(*arguments)
 
-    monkeypatch.setattr(module, "reclassify", slow_fit)
+    monkeypatch.setattr(module, "fit", slow_fit)
     fill(store, *animals(unsure(), 0, 1)).catch_up()
     assert (label(store)[0], label(store, 52)[0]) == ("gorilla", "deer")
 
@@ -112,7 +115,7 @@ def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer)
     first, *rest = reviewer.get("/api/v1/species/review", params={"label": "mammal", "like": 9}).json()
     assert (first["sighting"]["id"], len(rest)) == (9, 11)
     assert [each["label"] for each in first["suggestions"]][:2] == ["lion", "leopard"]
-    assert [correct(label="okapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
+    assert [correct(label="okkapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
     assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
     assert len(reviewer.get("/api/v1/species/review?label=mammal").json()) == 11
     page = reviewer.get("/?limit=500").text

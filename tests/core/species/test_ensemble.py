@@ -3,7 +3,6 @@ import json
 import pytest
 from support.samples import taxon
 
-from panthoot_cloud.reclassification.speciesnet import Entry
 from panthoot_core.species.ensemble import first_label
 from panthoot_core.species.site_list import SiteList
 from panthoot_core.species.taxonomy import BLANK, HUMAN, VEHICLE, Guess, taxon_of
@@ -35,10 +34,9 @@ def test_each_rule(detection, top_five, expected):
 
 
 def test_it_gives_what_speciesnet_gave(data):
-    for raw in json.loads((data / "formats/speciesnet/rollups.json").read_text())["predictions"]:
-        entry = Entry.model_validate(raw)
-        top_five = [*map(Guess, map(taxon_of, entry.classifications.classes), entry.classifications.scores)]
-        detection = (entry.detections[0].kind, entry.detections[0].conf) if entry.detections else ("animal", 0)
-        label, score, source = first_label(*detection, top_five)
-        assert (label.lineage, source) == (taxon_of(entry.prediction).lineage, raw["prediction_source"])
-        assert score == pytest.approx(entry.prediction_score, abs=1e-3)
+    for entry in json.loads((data / "formats/speciesnet/rollups.json").read_text())["predictions"]:
+        guessed, (best, *_) = entry["classifications"], entry["detections"] or [{"label": "animal", "conf": 0}]
+        top_five = [*map(Guess, map(taxon_of, guessed["classes"]), guessed["scores"])]
+        label, score, source = first_label(best["label"].replace("human", "person"), best["conf"], top_five)
+        assert (label.lineage, source) == (taxon_of(entry["prediction"]).lineage, entry["prediction_source"])
+        assert score == pytest.approx(entry["prediction_score"], abs=1e-3)

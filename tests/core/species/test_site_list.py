@@ -17,7 +17,7 @@ HEADER = "name,class,order,family,genus,species\n"
 
 def test_the_shipped_lists_agree_with_each_other():
     taxa = shipped_taxa()
-    assert len(SHIPPED) == 4
+    assert len(SHIPPED) == 6
     assert len(taxa) == len({each.name for each in taxa}) == len({each.lineage for each in taxa})
 
 

@@ -1,4 +1,4 @@
-"""What HQ works out to refine species labels."""
+"""What HQ keeps to refine species labels."""
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -14,3 +14,11 @@ class BodyEmbedding(Table):
     sighting_id: Mapped[int] = mapped_column(ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True)
     space: Mapped[str] = mapped_column(primary_key=True)
     vector: Mapped[bytes]
+
+
+class Region(Table):
+    """The shipped list that a person said fits the survey. There is one row at most."""
+
+    __tablename__ = "regions"
+
+    name: Mapped[str] = mapped_column(primary_key=True)

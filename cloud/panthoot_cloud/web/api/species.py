@@ -1,30 +1,23 @@
 """Reviewing species labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Body, HTTPException
 from pydantic import BaseModel
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.reclassification.review import similarity_order, suggestions
-from panthoot_cloud.species.refiner import Fit
-from panthoot_cloud.store.tables import Action, Sighting
-from panthoot_cloud.survey.records import UNJUDGED, labels_in_use
+from panthoot_cloud.species import asking, naming, region
+from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.api.faces import TheCatalogue
-from panthoot_cloud.web.context import Hq, Id, Limit, Reading, ThisHq
-from panthoot_cloud.web.views import ActionView, SightingView, Viewer
+from panthoot_cloud.web.context import Hq, Id, Limit, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.views import ActionView, Done, SightingView, Viewer
 from panthoot_core.protocol.fields import Words
-from panthoot_core.species.taxonomy import ANIMAL, BLANK, PERSON, VEHICLE, Lineage, Taxon, as_label, lineage_of
+from panthoot_core.species.taxonomy import Lineage, Taxon, as_label, lineage_of
 
 router = APIRouter(prefix="/species", tags=["species"])
 
-REVIEWED_AT_ONCE = 3000
-"""Of a label's sightings, the latest. Older ones follow as these are judged."""
+NAMES_OFFERED = 12
 
 
 class Suggestion(BaseModel):
@@ -43,6 +36,23 @@ class Label(BaseModel):
     unjudged: int
 
 
+class Name(BaseModel):
+    name: str
+    label: str
+    """What a sighting gets for that name."""
+    lineage: Lineage
+
+
+class Progress(BaseModel):
+    sightings: int
+    answers: int
+    right: float | None
+    """HQ's estimate of the share of those sightings that is at the right species."""
+    is_enough: bool
+    regions: list[str] | None
+    """Where HQ takes the survey to be. None if it has a species list, and so need not know."""
+
+
 @router.get("")
 def list_labels(session: Reading, hq: ThisHq) -> list[Label]:
     """Those of HQ's species list and those in use, with how many sightings of each no person has judged."""
@@ -50,22 +60,33 @@ def list_labels(session: Reading, hq: ThisHq) -> list[Label]:
     return [Label(name=name, lineage=lineage, unjudged=unjudged[name]) for name, lineage in known_taxa(session, hq)]
 
 
+@router.get("/names")
+def offer_names(session: Reading, hq: ThisHq, typed: Words = "") -> list[Name]:
+    """Everyday, local and scientific names that go on from what is typed, or else nearly spell it."""
+    offered = naming.vocabulary_of(session, hq.models()).offer(typed, NAMES_OFFERED)
+    return [Name(name=name, label=taxon.name, lineage=taxon.lineage) for name, taxon in offered]
+
+
+@router.get("/questions")
+def questions(session: Reading, hq: ThisHq, offset: Id = 0, limit: Limit = 100) -> list[ToReview]:
+    """The sightings whose labels would teach HQ the most, best first. Answer one with `/species/correct`."""
+    return _views(session, islice(asking.most_useful(session, hq.refiner.lessons()), offset, offset + limit))
+
+
+@router.get("/progress")
+def progress(session: Reading, hq: ThisHq) -> Progress:
+    regions = sorted(region.survey_regions(session)) if hq.models().site.is_open else None
+    made = asking.progress_of(hq.refiner.lessons(), hq.settings.species_precision)
+    return Progress(**made._asdict(), regions=regions)
+
+
 @router.get("/review")
 def review(
     session: Reading, hq: ThisHq, label: Words = "animal", like: Id | None = None, offset: Id = 0, limit: Limit = 100
 ) -> list[ToReview]:
     """Sightings of one label that no person has judged: look-alikes side by side, or nearest to `like` first."""
-    latest = select(Sighting.id).where(Sighting.label == label, UNJUDGED).order_by(Sighting.id.desc())
-    fits = [fit for fit in hq.refiner.fits if like is None or like in fit.rows]
-    if like is not None and not fits:
-        raise NotFoundError(f"Sighting {like} is no animal, or has not been fitted yet.")
-    page = dict(
-        islice(_ordered(fits, session.scalars(latest.limit(REVIEWED_AT_ONCE)).all(), like), offset, offset + limit)
-    )
-    return [
-        ToReview(sighting=view, suggestions=_suggestions(page[view.id], view.id))
-        for view in Viewer(session).sightings(list(page))
-    ]
+    ordered = asking.side_by_side(session, hq.refiner.lessons(), label, like)
+    return _views(session, islice(ordered, offset, offset + limit))
 
 
 @router.post("/correct", response_model=ActionView)
@@ -76,42 +97,42 @@ def correct(
     sightings: Annotated[set[Id], Body(min_length=1, max_length=20_000)],
     label: Annotated[Words, Body()],
     lineage: Annotated[Lineage | None, Body()] = None,
+    group: Annotated[Words | None, Body()] = None,
 ) -> Action:
-    """Give `lineage` only for a label that is neither in HQ's species list nor on any sighting."""
-    taxon = Taxon(as_label(label), lineage_of(list(lineage))) if lineage else known_taxon(session, hq, label)
+    """For an animal that HQ has no name for, give its `lineage`, or a `group` that it is of, such as "bird"."""
+    taxon = Taxon(as_label(label), lineage_of(list(lineage))) if lineage else known_taxon(session, hq, label, group)
     return catalogue.correct(sightings, taxon)
 
 
-def known_taxon(session: Session, hq: Hq, label: str) -> Taxon:
-    name = as_label(label)
-    if (lineage := _known(session, hq).get(name)) is None:
-        raise HTTPException(
-            422, f"HQ knows no animal called {name!r}. Add it to the species list, or give its lineage."
+@router.post("/region")
+def choose_region(hq: ThisHq, _: Reviewer, name: Annotated[Words, Body(embed=True)]) -> Done:
+    """A shipped list's name, or "elsewhere". It takes the place of the cameras' positions."""
+    region.choose_region(hq.store, name)
+    return Done(summary=f"the survey's region is {name}")
+
+
+def known_taxon(session: Reading, hq: Hq, label: str, group: str | None = None) -> Taxon:
+    vocabulary = naming.vocabulary_of(session, hq.models())
+    if taxon := vocabulary.find(label) or (naming.new_animal(vocabulary, label, group) if group else None):
+        return taxon
+    near = " or ".join(repr(name) for name, _ in vocabulary.offer(label, 3))
+    advice = f"Did you mean {near}? If it is new" if near else "If it is spelt rightly"
+    raise HTTPException(422, f"HQ knows no animal called {as_label(label)!r}. {advice}, give its group too.")
+
+
+def known_taxa(session: Reading, hq: Hq) -> list[Taxon]:
+    return naming.known_taxa(session, hq.models())
+
+
+def _views(session: Reading, asked: Iterable[asking.Asked]) -> list[ToReview]:
+    lessons = dict(asked)
+    return [
+        ToReview(
+            sighting=view,
+            suggestions=[
+                Suggestion(label=taxon.name, score=round(score, 4))
+                for taxon, score in asking.suggested(view.id, lessons[view.id])
+            ],
         )
-    return Taxon(name, lineage)
-
-
-def known_taxa(session: Session, hq: Hq) -> list[Taxon]:
-    return [Taxon(*each) for each in sorted(_known(session, hq).items())]
-
-
-def _known(session: Session, hq: Hq) -> dict[str, Lineage]:
-    return labels_in_use(session) | dict([ANIMAL, BLANK, PERSON, VEHICLE, *hq.models().site.names.values()])
-
-
-def _ordered(fits: Sequence[Fit], ids: Sequence[int], like: int | None) -> Iterator[tuple[int, Fit | None]]:
-    """Those that are not fitted yet come last."""
-    left = dict.fromkeys(ids)
-    for fit in fits:
-        own = [sighting for sighting in reversed(left) if sighting in fit.rows]
-        space = fit.result.space[[fit.rows[sighting] for sighting in own]]
-        order = similarity_order(space) if like is None else np.argsort(-space @ fit.result.space[fit.rows[like]])
-        for place in order:
-            del left[own[place]]
-            yield own[place], fit
-    yield from left.items()
-
-
-def _suggestions(fit: Fit | None, sighting: int) -> list[Suggestion]:
-    guesses = suggestions(fit.result, fit.rows[sighting], fit.labels[fit.rows[sighting]]) if fit else []
-    return [Suggestion(label=taxon.name, score=round(score, 4)) for taxon, score in guesses]
+        for view in Viewer(session).sightings(list(lessons))
+    ]

@@ -1,6 +1,5 @@
 """The pages that show sightings and individuals, and take decisions about them."""
 
-from collections import Counter
 from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response, UploadFile
@@ -15,7 +14,6 @@ from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, Th
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
 from panthoot_cloud.web.views import Viewer
-from panthoot_core.protocol.fields import Words
 
 router = APIRouter()
 
@@ -110,36 +108,6 @@ def search(
     found, viewer = faces.search(session, hq, person, photo, species, crops), Viewer(session)
     return render(
         request, "search", found=found, likenesses={each.id: viewer.portraits(each.id) for each in found.candidates}
-    )
-
-
-@router.get("/species")
-def review_species(
-    request: Request,
-    session: Reading,
-    hq: ThisHq,
-    _: Reviewer,
-    label: Words = "",
-    like: Id | None = None,
-    offset: Id = 0,
-) -> Response:
-    labels = species.list_labels(session, hq)
-    waiting = sorted((each for each in labels if each.unjudged), key=lambda each: (len(each.lineage), -each.unjudged))
-    label = label or next((each.name for each in waiting), "animal")
-    found = species.review(session, hq, label, like, offset, PAGE + 1)
-    items, more = found[:PAGE], offset + PAGE if found[PAGE:] else None
-    likely = Counter(each.label for item in items for each in item.suggestions[:2] if each.label != label)
-    suggested = [name for name, _count in likely.most_common(5)]
-    return render(
-        request,
-        "species",
-        label=label,
-        labels=labels,
-        waiting=waiting,
-        items=items,
-        offset=offset,
-        more=more,
-        suggested=suggested,
     )
 
 
