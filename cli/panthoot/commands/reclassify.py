@@ -16,13 +16,13 @@ class Method(StrEnum):
 
 
 def reclassify(
-    predictions: Annotated[Path, typer.Argument(help="SpeciesNet's predictions, as JSON.")],
+    predictions: Annotated[Path, typer.Argument(help="SpeciesNet's predictions, in its format or MegaDetector's.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write them, refined.", dir_okay=False)],
     method: Annotated[Method | None, typer.Option(help="paper is the published baseline.")] = None,
     precision: Annotated[float | None, typer.Option(help="How often a refined label is to be right (0.95).")] = None,
     photos: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="What the paths are relative to; by default, the file's folder or this one."),
+        typer.Option(metavar="DIR", help="Holds the photos, if the file's paths are another machine's."),
     ] = None,
     as_json: Json = False,
     data: Data = None,

@@ -12,7 +12,7 @@ from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.reclassification.review import similarity_order, suggestions
 from panthoot_cloud.sightings.labels import UNJUDGED
 from panthoot_cloud.species.fits import Lesson
-from panthoot_cloud.store.tables import Sighting
+from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_core.species.taxonomy import Guess
 from panthoot_core.vision.boxes import Box
 
@@ -47,6 +47,14 @@ def progress_of(lessons: Sequence[Lesson], precision: float) -> Progress:
     right = float(np.concatenate(chances).mean()) if chances else None
     is_sure = answers >= ENOUGH_ANSWERS and (right is None or right >= precision)
     return Progress(sightings, answers, right, is_sure or 0 < sightings == answers)
+
+
+def is_wanted(session: Session) -> bool:
+    """Whether the survey is new: it has animals to ask about, and few answers so far."""
+    answers = select(Action.id).where(Action.kind == "correct", ~Action.undone)
+    if session.scalar(answers.offset(ENOUGH_ANSWERS - 1).limit(1)):
+        return False
+    return session.scalar(select(Sighting.id).where(Sighting.kind == "animal", UNJUDGED).limit(1)) is not None
 
 
 def most_useful(session: Session, lessons: Sequence[Lesson]) -> Iterator[Asked]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -58,11 +57,7 @@ class Lesson:
     rows: dict[int, int]
     result: Result
     answers: Answers
-    hidden: set[int]
-
-    @cached_property
-    def questions(self) -> Questions:
-        return Questions.of(self.result, self.answers, self.hidden)
+    questions: Questions
 
 
 class Fit:
@@ -94,9 +89,8 @@ class Fit:
         stored.refined |= dict.fromkeys(answers, _UNKNOWN)
         due = sorted((wanted.keys() | stored.refined.keys()) - answers.keys() - stored.guests)
         self._unwritten = {row: wanted.get(row) for row in due if _brief(wanted.get(row)) != stored.refined.get(row)}
-        self.lesson = Lesson(
-            stored.sightings, self._rows, replace(result, refinements={}), answers, stored.hidden | stored.guests
-        )
+        questions = Questions.of(result, answers, stored.hidden | stored.guests)
+        self.lesson = Lesson(stored.sightings, self._rows, replace(result, refinements={}), answers, questions)
 
     def take_unwritten(self, limit: int) -> dict[int, Outcome]:
         """By sighting, the newest first. They count as written from now on."""

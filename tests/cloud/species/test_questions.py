@@ -5,6 +5,7 @@ import pytest
 from support.browsing import parts, signed_in
 from support.samples import Population, animal, deliver, jpeg, other, report, sure, unsure
 
+from panthoot_cloud.species.asking import is_wanted
 from panthoot_cloud.species.reading import read_site
 from panthoot_cloud.store.tables import Sighting
 from panthoot_core.protocol.messages import PictureMessage
@@ -27,14 +28,19 @@ def survey(hq):
 
 
 @pytest.fixture
-def hq(any_store):
-    survey(hq := parts(any_store))
+def hq(store):
+    survey(hq := parts(store))
     return hq
 
 
 def labels(hq):
     with hq.store.reading() as session:
         return [{session.get_one(Sighting, n).label for n in range(1, 91) if n % 3 == look} for look in range(3)]
+
+
+def is_new(hq):
+    with hq.store.reading() as session:
+        return is_wanted(session)
 
 
 def asked(client, **paging):
@@ -48,17 +54,20 @@ def answer(client, sighting, label, **more):
 def test_forty_answers_in_everyday_words_label_the_survey(hq):
     client = signed_in(hq, "reviewer")
     assert client.get(f"{API}/progress").json()["is_enough"] is False
+    assert is_new(hq)
     for _ in range(40):
         (sighting,) = asked(client, limit=1)
         answer(client, sighting, TRUTH[sighting % 3]).raise_for_status()
     hq.refiner.catch_up()
     assert labels(hq) == [{"mountain lion"}, {"deer"}, {"ringtail"}]
+    assert not is_new(hq)
     progress = client.get(f"{API}/progress").json()
     assert (progress["answers"], progress["is_enough"], progress["right"] > 0.95) == (40, True, True)
     assert client.get(f"{API}/questions").json()[0]["suggestions"][0]["score"] > 0.9
 
 
-def test_questions_page_and_leave_out_people_and_what_is_answered(hq):
+def test_questions_page_and_leave_out_people_and_what_is_answered(any_store):
+    survey(hq := parts(any_store))
     client = signed_in(hq, "reviewer")
     every = asked(client)
     assert (sorted(every), asked(client, offset=2, limit=3)) == ([*range(1, 91)], every[2:5])
@@ -99,7 +108,8 @@ def test_an_unknown_name_is_met_with_near_ones_and_is_taken_with_its_group(hq):
     assert offered == {"name": "saola", "label": "saola", "lineage": ["mammalia", "artiodactyla", "bovidae"]}
 
 
-def test_the_region_is_where_the_cameras_stand_until_a_person_says(hq):
+def test_the_region_is_where_the_cameras_stand_until_a_person_says(any_store):
+    survey(hq := parts(any_store))
     client = signed_in(hq)
 
     def known():
