@@ -102,6 +102,8 @@ class Settings(BaseSettings):
     """How coarse species labels are refined."""
     species_precision: float = Field(0.95, ge=0.8, lt=1)
     """How often a label that `neighbours` refines is meant to be right."""
+    visit_seconds: int = Field(120, ge=1, le=3600)
+    """A file that starts less than this after the one before it at its place ended belongs to the same visit."""
     media_folders: dict[str, UserPath] = {}
     """By station, where HQ finds a copy of its inbox, to play the clips."""
     alert_urls: Annotated[tuple[SecretStr, ...], NoDecode] = ()

@@ -16,6 +16,7 @@ from panthoot_cloud.stations.overview import status_of
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.batches import newest_first
 from panthoot_cloud.store.tables import Alert, Camera, Delivery, Occurrence, Sighting, Station
+from panthoot_cloud.visits.reader import VisitReader
 from panthoot_core.settings import HQ_ACCOUNT
 
 SILENT = "silent station"
@@ -115,6 +116,8 @@ def _word(session: Session, station: str, own: ColumnElement[bool]) -> tuple[str
         f"{subject}: {counted(count, 'sighting')} in {counted(files, 'file')}, {_when(first, last)}."
         for subject, _, count, files, first, last in rows
     ]
+    if len(media := set(session.scalars(seen.with_only_columns(Sighting.media_id)))) > 1:
+        lines.append(f"That is {counted(VisitReader(session).count_holding(media), 'visit')}.")
     sightings = session.scalars(
         seen.with_only_columns(Sighting.id).distinct().order_by(Sighting.id).limit(SIGHTINGS_NAMED)
     )

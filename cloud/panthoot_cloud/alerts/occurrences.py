@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Integer, Select, cast, delete, false, func, insert, literal, or_, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.sightings.labels import labels_in_use
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.batches import in_batches
 from panthoot_cloud.store.tables import Face, Individual, Match, Media, Occurrence, Sighting, Watch
-from panthoot_cloud.survey.records import labels_in_use
 from panthoot_core.species.taxonomy import PERSON, VEHICLE, Lineage, Taxon, holds
 
 NEWS = timedelta(days=1)

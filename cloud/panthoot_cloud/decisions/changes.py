@@ -21,6 +21,7 @@ from panthoot_cloud.store.tables import (
     EmptyFile,
     Face,
     Individual,
+    Media,
     Sighting,
     Spot,
     Table,
@@ -28,7 +29,7 @@ from panthoot_cloud.store.tables import (
     now,
 )
 from panthoot_cloud.store.tables.base import columns_of
-from panthoot_cloud.store.tables.decisions import FaceDecisions, SightingDecisions
+from panthoot_cloud.store.tables.decisions import FaceDecisions, MediaDecisions, SightingDecisions
 from panthoot_cloud.store.tables.sightings import BY_HAND
 from panthoot_cloud.survey.cameras.deployments import settle_deployments
 from panthoot_cloud.survey.cameras.placement import settle_corrections
@@ -39,6 +40,7 @@ REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     EmptyFile: ("checked", "checked_by"),
     Face: (*columns_of(FaceDecisions), "species"),
     Sighting: (*columns_of(SightingDecisions), "label", "lineage", "stage", "stage_score"),
+    Media: columns_of(MediaDecisions),
     Deployment: ("retired",),
     Correction: ("retired",),
     Spot: ("held",),
@@ -159,7 +161,7 @@ def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool 
         for table in REMEMBERED:
             before = undone.before.get(table.__tablename__, {})
             row: Any
-            for row in load(change.session, table, map(int, before)):
+            for row in load(change.session, table, map(table.__table__.c.id.type.python_type, before)):
                 change.set(row, **before[str(row.id)])
         if not (is_admin or undone.actor == actor or all(sighting.is_private for sighting in hidden)):
             raise ForbiddenError(f"That would show a person again, so only {undone.actor} or an admin can undo it.")

@@ -10,6 +10,7 @@ from panthoot_cloud.exports import camtrap_dp, camtrapr, megadetector, secr
 from panthoot_cloud.exports.options import Options
 from panthoot_cloud.exports.source import ExportSource
 from panthoot_cloud.store import Store
+from panthoot_core.durable import move_into_place
 from panthoot_core.errors import PanthootError
 
 FormatName = Literal["camtrap-dp", "megadetector", "secr", "camtrapr"]
@@ -44,11 +45,11 @@ def export(store: Store, name: FormatName, options: Options, actor: str, out: Pa
         write(source, made)
         notes = source.notes()
         if file:
-            made.replace(out)
+            move_into_place(made, out)
             return notes
         (made / "notes.txt").write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")
         if out.suffix == ".zip":
-            Path(shutil.make_archive(str(made), "zip", made)).replace(out)
+            move_into_place(Path(shutil.make_archive(str(made), "zip", made)), out)
         else:
             out.mkdir(exist_ok=True)
             for each in made.iterdir():

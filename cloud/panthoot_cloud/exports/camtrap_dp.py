@@ -1,4 +1,4 @@
-"""Camtrap DP 1.0.2, with individuals."""
+"""Camtrap DP 1.0.2, with individuals, and with observations of both files and visits."""
 
 import json
 import mimetypes
@@ -16,11 +16,17 @@ from panthoot_cloud.exports.source import (
     csv_table,
     scientific_name,
 )
+from panthoot_cloud.exports.visits import timed_visits
+from panthoot_cloud.individuals.ages import age_class_on
 from panthoot_cloud.store.tables import Deployment, Individual
+from panthoot_cloud.store.tables.sightings import BY_HAND
 from panthoot_cloud.survey.cameras.deployments import Period
 from panthoot_cloud.survey.cameras.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
+from panthoot_cloud.visits.reader import Visit
+from panthoot_cloud.visits.voting import MIXED
 from panthoot_core import __version__
 from panthoot_core.species.taxonomy import APE_TAXA, HUMAN, RANKS, Taxon
+from panthoot_core.vision.boxes import WHOLE_FRAME
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 
@@ -52,19 +58,21 @@ def write(source: ExportSource, folder: Path) -> None:
         csv_table(folder / "media.csv", COLUMNS["media"].split()) as add_media,
         csv_table(folder / "observations.csv", COLUMNS["observations"].split()) as add_observation,
     ):
-        for file in source.timed_files():
-            assert file.period
-            deployment = file.period.deployment
-            add_media(_media(file, deployment))
-            for observation, taxon in _observations(file, deployment):
+        for visit, files in timed_visits(source):
+            for file in files:
+                deployment = _deployment_of(file)
+                add_media(_media(file, deployment))
+                for observation, taxon in _observations(file, deployment):
+                    add_observation(observation | {"eventID": visit.id})
+                    taxa |= {taxon} if taxon else set()
+                for seen in file.sightings:
+                    individuals |= seen.named.keys()
+                    if seen.unreviewed:
+                        source.count(UNREVIEWED, file)
+                if file.time_is_guess:
+                    doubtful.add(deployment.id)
+            for observation in _event_observations(visit, files):
                 add_observation(observation)
-                taxa |= {taxon} if taxon else set()
-            for seen in file.sightings:
-                individuals |= seen.named.keys()
-                if seen.unreviewed:
-                    source.count(UNREVIEWED, file)
-            if file.time_is_guess:
-                doubtful.add(deployment.id)
     with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
         for period in source.periods:
             add(_deployment(source, period) | {"timestampIssues": str(period.deployment.id in doubtful).lower()})
@@ -125,53 +133,105 @@ def _observations(file: ExportedFile, deployment: Deployment) -> Iterator[tuple[
         }
 
     if not file.sightings:
-        kind = "blank" if media.status == "ok" else "unknown"
-        yield (
-            observation(
-                media.id,
-                0,
-                media.duration,
-                observationType=kind,
-                classificationMethod="human" if file.emptied_by else "machine",
-                classifiedBy=file.emptied_by or media.bundle,
-            ),
-            None,
-        )
+        kind, person = "blank" if media.status == "ok" else "unknown", file.emptied_by or media.checked_by
+        yield observation(media.id, 0, media.duration, observationType=kind, **_by(person, media.bundle)), None
     for seen in file.sightings:
         times = seen.row.boxes[0].t, seen.row.boxes[-1].t
         further = list(seen.named)
         own = further.pop(0) if seen.has_own_name else None
         kind, taxon = _kind(seen)
-        fields = {"observationType": kind, **_bounds(seen), **_animal(taxon, own), **_classification(seen, own)}
+        fields = {
+            "observationType": kind,
+            **_bounds(seen),
+            **_animal(taxon, own, media.taken_at),
+            **_classification(seen, own),
+        }
         yield observation(f"s{seen.row.id}", *times, **fields), taxon
         for who in further:
-            fields = {"observationType": "animal", **_animal(APE_TAXA[who.species], who), **_classification(seen, who)}
+            fields = {
+                "observationType": "animal",
+                **_animal(APE_TAXA[who.species], who, media.taken_at),
+                **_classification(seen, who),
+            }
             yield observation(f"s{seen.row.id}-{who.id}", *times, **fields), APE_TAXA[who.species]
+
+
+def _event_observations(visit: Visit, files: list[ExportedFile]) -> Iterator[Fields]:
+    """One for each species. A visit that paired cameras saw goes with the deployment of its first file."""
+    assert visit.start
+    assert visit.end
+    first, deployment = files[0].row, _deployment_of(files[0])
+    event = {
+        "deploymentID": _deployment_id(deployment),
+        "eventID": visit.id,
+        "eventStart": _zoned(visit.start, deployment),
+        "eventEnd": _zoned(visit.end, deployment),
+        "observationLevel": "event",
+    }
+    if not visit.observations:
+        is_blank = visit.checked_by or all(file.row.status == "ok" for file in files)
+        person = visit.checked_by or next(filter(None, (file.emptied_by for file in files)), None)
+        kind = "blank" if is_blank else "unknown"
+        yield event | {"observationID": f"v{visit.id}", "observationType": kind, **_by(person, first.bundle)}
+    sightings = {seen.row.id: seen for file in files for seen in file.sightings}
+    for each in visit.observations:
+        own, details = [sightings[vote.id] for vote in each.votes], each.details
+        kind, taxon = _kind(own[0])
+        named = {who for seen in own for who in seen.named}
+        count = details.get("count") or max(each.count, len(named))
+        fields = _animal(taxon, named.pop() if len(named) == count == 1 else None, visit.start)
+        said = {"sex": details.get("sex"), "lifeStage": _life_stage(details.get("age_class"))}
+        yield {
+            **event,
+            "observationID": f"v{min(vote.id for vote in each.votes)}",
+            "observationType": kind,
+            **fields,
+            "count": count,
+            **{name: None if value == MIXED else value for name, value in said.items() if value},
+            "behavior": details.get("behaviour"),
+            "observationComments": details.get("note"),
+            **(_by(each.decided_by, "") if each.decided_by else _classification(own[0], None)),
+        }
+
+
+def _by(person: str | None, bundle: str) -> Fields:
+    return {"classificationMethod": "human" if person else "machine", "classifiedBy": person or bundle}
+
+
+def _life_stage(age_class: str | None) -> str | None:
+    return _LIFE_STAGES.get(age_class or "", age_class)
+
+
+def _deployment_of(file: ExportedFile) -> Deployment:
+    assert file.period
+    return file.period.deployment
 
 
 def _kind(seen: ExportedSighting) -> tuple[str, Taxon | None]:
     return {"person": ("human", HUMAN), "vehicle": ("vehicle", None)}.get(seen.kind, ("animal", seen.taxon))
 
 
-def _animal(taxon: Taxon | None, who: Individual | None) -> Fields:
+def _animal(taxon: Taxon | None, who: Individual | None, at: datetime) -> Fields:
     fields: Fields = {"scientificName": scientific_name(taxon), "count": 1} if taxon else {}
     if who:
         fields |= {
             "individualID": who.name,
             "sex": who.sex,
-            "lifeStage": _LIFE_STAGES.get(who.age_class or "", who.age_class),
+            "lifeStage": _life_stage(age_class_on(who, at.date())),
         }
     return fields
 
 
 def _classification(seen: ExportedSighting, who: Individual | None) -> Fields:
     if person := seen.named[who] if who else seen.row.corrected_by:
-        return {"classificationMethod": "human", "classifiedBy": person}
+        return _by(person, "")
     score = None if seen.label_score is None else round(min(max(seen.label_score, 0), 1), 3)
-    return {"classificationMethod": "machine", "classifiedBy": seen.row.labelled_by, "classificationProbability": score}
+    return _by(None, seen.row.labelled_by) | {"classificationProbability": score}
 
 
 def _bounds(seen: ExportedSighting) -> Fields:
+    if seen.row.labelled_by == BY_HAND and seen.row.boxes[0].box == WHOLE_FRAME:
+        return {}
     box = [round(value, 4) for value in max(seen.row.boxes, key=lambda each: each.score).box.clipped()]
     return dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True)) if min(box[2:]) > 0 else {}
 
@@ -193,7 +253,7 @@ def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
             "samplingDesign": options.design,
             "captureMethod": ["activityDetection"],
             "individualAnimals": bool(source.individuals),
-            "observationLevel": ["media"],
+            "observationLevel": ["media", "event"],
         },
         **({} if options.exact else {"coordinatePrecision": ROUNDED_DEGREES}),
         "spatial": {

@@ -1,30 +1,36 @@
 """The record table of camtrapR."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from panthoot_cloud.exports.options import Since
 from panthoot_cloud.exports.source import UNREVIEWED, ExportedFile, ExportSource, csv_table
+from panthoot_cloud.exports.visits import timed_visits
 from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 
 _UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
 COLUMNS = ["Station", "Species", "Individual", "DateTimeOriginal", "Date", "Time", *_UNITS, "Directory", "FileName"]
 
+_Record = tuple[str, str | None]
+"""A species, and perhaps an individual."""
+
 
 class Independence:
-    """camtrapR's rule, for records in the order of their times."""
+    """camtrapR's rule, for visits in the order of their times."""
 
     def __init__(self, minutes: float, since: Since) -> None:
         self._least = max(timedelta(minutes=minutes), timedelta(seconds=1))  # one second's records are one record
         self._since = since
         self._last: dict[Hashable, datetime] = {}
 
-    def gap(self, key: Hashable, at: datetime) -> timedelta | None:
+    def gap(self, key: Hashable, at: datetime, end: datetime) -> timedelta | None:
         """The time since the record that this one is compared with; None if that is too short."""
         last = self._last.get(key)
         is_independent = last is None or at - last >= self._least
-        if is_independent or self._since == "last-record":
+        if self._since == "last-record":
+            self._last[key] = end
+        elif is_independent:
             self._last[key] = at
         return at - (last or at) if is_independent else None
 
@@ -33,23 +39,32 @@ def write(source: ExportSource, path: Path) -> None:
     options = source.options
     rule, by_individual = Independence(options.independent_minutes, options.since), options.by == "individual"
     with csv_table(path, [name for name in COLUMNS if by_individual or name != "Individual"]) as add:
-        for file in source.timed_files(undeployed_too=True):
-            place = file.period.deployment.place if file.period else file.camera.title
-            if not file.period:
-                source.count("file(s) have their camera as Station, for want of a deployment", file)
-            for seen in file.sightings:
-                if seen.unreviewed and by_individual:
-                    source.count(UNREVIEWED, file)
-                species = ape if (ape := ape_species(seen.taxon)) in APE_TAXA else seen.taxon.name
-                records: list[tuple[str, str | None]] = [] if seen.has_own_name else [(species, None)]
-                for record in records + [(one.species, one.name if by_individual else None) for one in seen.named]:
-                    if (gap := rule.gap((place, record), file.row.taken_at)) is not None:
-                        who = {"Station": place, "Species": record[0], "Individual": record[1] or "NA"}
-                        add(who | _when_and_where(file, gap))
+        for visit, files in timed_visits(source, undeployed_too=True):
+            assert visit.start
+            assert visit.end
+            records: dict[_Record, ExportedFile] = {}
+            for file in files:
+                for record in _records(source, file, by_individual):
+                    records.setdefault(record, file)
+            for (species, name), file in records.items():
+                if (gap := rule.gap((visit.place, species, name), visit.start, visit.end)) is not None:
+                    who = {"Station": visit.place.name, "Species": species, "Individual": name or "NA"}
+                    add(who | _when_and_where(file, gap))
     since = options.since.replace("-", " ")
     source.remarks.append(
         f"Independent: {options.independent_minutes:g} minutes since the {since} of the {options.by}."
     )
+
+
+def _records(source: ExportSource, file: ExportedFile, by_individual: bool) -> Iterator[_Record]:
+    if not file.period:
+        source.count("file(s) have their camera as Station, for want of a deployment", file)
+    for seen in file.sightings:
+        if seen.unreviewed and by_individual:
+            source.count(UNREVIEWED, file)
+        if not seen.has_own_name:
+            yield ape if (ape := ape_species(seen.taxon)) in APE_TAXA else seen.taxon.name, None
+        yield from ((one.species, one.name if by_individual else None) for one in seen.named)
 
 
 def _when_and_where(file: ExportedFile, gap: timedelta) -> dict[str, object]:

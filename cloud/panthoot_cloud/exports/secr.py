@@ -45,7 +45,7 @@ def write(source: ExportSource, folder: Path) -> None:
     if (unreviewed := source.counted(_UNREVIEWED)) and options.unreviewed == "stop":
         raise RefusedError(
             f"{unreviewed} sighting(s) in this period have a face that nobody has reviewed, and would count as "
-            "absences. Review them, or choose to leave them out (--unreviewed leave-out)."
+            "absences. Review them, or choose to leave them out."
         )
 
     positions = [position for periods in places.values() if (position := position_of(periods[0].deployment))]

@@ -87,7 +87,7 @@ class ExportSource:
         self.options = options
         self.actor = actor
         self.remarks: list[str] = []
-        self._session = session
+        self.session = session
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self.individuals = {each.id: each for each in session.scalars(select(Individual).where(~Individual.retired))}
         self.cameras = {
@@ -111,9 +111,7 @@ class ExportSource:
 
     def require_deployments(self, *fields: str) -> None:
         """Every camera with files needs one, and each needs these fields. If allowed, leave out those that lack any."""
-        used = self._session.scalars(
-            select(Media.camera_id).where(self._chosen, Media.taken_at.is_not(None)).distinct()
-        )
+        used = self.session.scalars(select(Media.camera_id).where(self._chosen, Media.taken_at.is_not(None)).distinct())
         lacks = [
             f"camera {self.cameras[each].title} has no deployment" for each in used if not self._calendar.covers(each)
         ]
@@ -125,7 +123,7 @@ class ExportSource:
                 )
                 self.periods.remove(period)
         if lacks and not (self.options.partial and self.periods):
-            choice = ", or export without these (--partial)" if self.periods else ""
+            choice = ", or choose to leave out cameras that lack something" if self.periods else ""
             raise RefusedError(
                 f"The export lacks something: {_listed(lacks, '; ')}. Add that under Deployments{choice}."
             )
@@ -165,7 +163,7 @@ class ExportSource:
         self.count(f"file(s) are left out because {cause}", file)
 
     def _files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[ExportedFile]:
-        connection = self._session.connection()
+        connection = self.session.connection()
         total = connection.scalar(select(func.count()).select_from(Media).where(self._chosen)) or 0
         query = select(Media.__table__).where(self._chosen).order_by(*order, Media.id)
         result = connection.execute(query.execution_options(yield_per=FILES_PER_QUERY))
@@ -209,8 +207,12 @@ class ExportSource:
 
     def _seen(self, row: AnyRow, faces: Sequence[AnyRow]) -> ExportedSighting:
         named: dict[Individual, str | None] = {}
-        unreviewed, has_own_name = set(), False
+        if by_body := self.individuals.get(row.individual_id or 0):
+            named[by_body] = row.named_by
+        unreviewed, has_own_name = set(), bool(by_body)
         for face in faces:
+            if by_body and face.is_own:
+                continue
             matched = face.matched if self.options.identities == "automatic" else None
             if who := self.individuals.get(face.individual_id or matched or 0):
                 named[who] = named.get(who) or (face.decided_by if face.individual_id else None)

@@ -67,6 +67,7 @@ class Ingestion:
             setattr(media, name, getattr(report.findings, name))
         for each in replaced:
             media.received_at = min(each.received_at, media.received_at or each.received_at)
+            media.take_decisions(each)
             if _has_better_time(each, media):
                 for name in ("captured_at", "time_source", "time_is_guess"):
                     setattr(media, name, getattr(each, name))

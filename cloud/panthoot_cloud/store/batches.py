@@ -16,7 +16,7 @@ def in_batches(keys: Iterable[Any]) -> Iterator[list[Any]]:
     return (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
 
 
-def load[Row: Table](session: Session, table: type[Row], ids: Iterable[int]) -> list[Row]:
+def load[Row: Table](session: Session, table: type[Row], ids: Iterable[int | str]) -> list[Row]:
     """Those of these rows that exist; sightings come with their faces."""
     query = select(table).options(selectinload(Sighting.faces)) if table is Sighting else select(table)
     return [row for batch in in_batches(ids) for row in session.scalars(query.where(table.__table__.c.id.in_(batch)))]

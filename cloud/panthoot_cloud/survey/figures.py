@@ -14,9 +14,6 @@ from panthoot_cloud.survey.cameras.deployments import Span, days_worked
 from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
 
-TOGETHER = np.timedelta64(15, "m")
-"""Two individuals that pass one camera within this are taken for one party."""
-
 
 class Rate(BaseModel):
     name: str
@@ -69,7 +66,7 @@ class Life(BaseModel):
     months: list[Tally]
     cameras: list[Tally]
     companions: dict[int, int]
-    """By individual, on how many days the two were seen together."""
+    """By individual, on how many days the two were in one visit."""
 
 
 def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> Survey:
@@ -115,7 +112,7 @@ def life_of(records: Records, individual: int) -> Life:
     camera, time, who = named.camera[sure], named.time[sure], named.individual[sure]
     own = who == individual
     months = time[own].astype("M8[M]")
-    every_month = np.arange(months.min(), months.max() + 1) if len(months) else months
+    every_month = np.arange(months.min(), months.max() + np.timedelta64(1, "M")) if len(months) else months
     cameras = np.bincount(camera[own])
     return Life(
         sightings=int(own.sum()),
@@ -128,15 +125,12 @@ def life_of(records: Records, individual: int) -> Life:
             for each in np.argsort(-cameras).tolist()
             if cameras[each]
         ],
-        companions=_companions(camera, time, who, own),
+        companions=_companions(named.visit[sure], time, who, own),
     )
 
 
-def _companions(camera: Integers, time: Times, who: Integers, own: Flags) -> dict[int, int]:
-    """The sightings are in the order of camera and then time, so one number can stand for both."""
-    line = (camera << 33) + time.view(np.int64)
-    reach = TOGETHER.astype("m8[s]").astype(np.int64)
-    near = ~own & (np.searchsorted(line[own], line - reach) < np.searchsorted(line[own], line + reach, "right"))
+def _companions(visit: Integers, time: Times, who: Integers, own: Flags) -> dict[int, int]:
+    near = ~own & np.isin(visit, visit[own])
     days = np.unique(np.stack([who[near], time[near].astype("M8[D]").view(np.int64)], axis=1), axis=0)
     others, counts = np.unique(days[:, 0], return_counts=True)
     return {int(others[each]): int(counts[each]) for each in np.argsort(-counts, kind="stable")}

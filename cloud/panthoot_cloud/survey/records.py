@@ -1,31 +1,49 @@
 """Every sighting's camera, time, label and names, as arrays that a page can work out figures from."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Select, String, bindparam, func, select, type_coerce
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.individuals.appearances import CONFIRMED, MATCHED
 from panthoot_cloud.matching.enrolled import Integers
-from panthoot_cloud.sightings.relabelling import BY_NAME
-from panthoot_cloud.store.tables import Camera, Face, Match, Media, Sighting, now
+from panthoot_cloud.sightings.labels import UNJUDGED, labels_in_use
+from panthoot_cloud.store.tables import Camera, Media, Sighting, now
 from panthoot_cloud.survey.cameras.deployments import Calendar, Period, days_worked
+from panthoot_cloud.visits.grouping import runs
+from panthoot_cloud.visits.reader import VisitReader
+from panthoot_cloud.visits.voting import observations
 from panthoot_core.species.taxonomy import BLANK, Lineage
 
 Times = NDArray[np.datetime64]
 Flags = NDArray[np.bool_]
 
 INDEPENDENT = np.timedelta64(30, "m")
-"""A sighting starts a detection if its place's last one of that label was at least this long before."""
+"""An observation is a detection if its place's last visit with that species ended at least this long before."""
 
 QUIET_DAYS = 14
 """A camera that takes no file for this long may be dead."""
 
-UNJUDGED = Sighting.corrected_by.is_(None) & Sighting.stage.is_distinct_from(BY_NAME) & ~Sighting.held
+_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
+_CAMERA_SHIFT = 34
+_VOTES_AT_ONCE = 5000
+
+
+class _Visits(NamedTuple):
+    files: Integers
+    """The `_moments` of all files, in order."""
+    of_file: Integers
+    place: Integers
+    start: Times
+    end: Times
+    """These three are by visit. One place's visits are numbered in order."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,7 @@ class Named:
     camera: Integers
     time: Times
     is_confirmed: Flags
+    visit: Integers
 
 
 @dataclass(frozen=True)
@@ -76,32 +95,29 @@ def read_records(session: Session) -> Records:
 
     order = np.lexsort((time, camera))
     order = order[~np.isnat(time[order])]
-    untimed, periods = len(ids) - len(order), Calendar(session).periods
-    period = _periods_of(camera[order], time[order], periods)
-    places = np.unique([each.deployment.place for each in periods], return_inverse=True)[1]
-    place = np.where(period < 0, -1 - camera[order], np.append(places, 0)[period])  # a camera is a place of its own
-    again = np.lexsort((time[order], label[order], place))
-    ids, camera, time, label = (each[order[again]] for each in (ids, camera, time, label))
+    untimed, reader, periods = len(ids) - len(order), VisitReader(session), Calendar(session).periods
+    visits = _every_visit(reader)
+    order = order[np.isin(_moments(camera[order], time[order]), visits.files)]  # or it has just been moved
+    ids, camera, time, label = ids[order], camera[order], time[order], label[order]
+    visit = visits.of_file[np.searchsorted(visits.files, _moments(camera, time))]
+    label = _voted(reader, ids, visit, label, list(labels))
+
+    again = np.lexsort((time, visit, label, visits.place[visit]))
+    own = visit[again]
     starts = np.ones(len(ids), bool)
-    starts[1:] = (np.diff(place[again]) != 0) | (np.diff(label) != 0) | (np.diff(time) >= INDEPENDENT)
+    is_independent = (np.diff(own) != 0) & (visits.start[own[1:]] - visits.end[own[:-1]] >= INDEPENDENT)
+    starts[1:] = (np.diff(visits.place[own]) != 0) | (np.diff(label[again]) != 0) | is_independent
+    first = again[starts]
 
     guessed = select(Sighting.id).where(
         Sighting.media_id.in_(select(Media.id).where(Media.time_is_guess, Media.shift.is_(None)))
     )
-    is_guess = np.isin(ids[starts], _columns(session, guessed, "i8")[0])
-    detections = SightingArrays(camera[starts], time[starts], label[starts], is_guess, period[again][starts])
+    is_guess = np.isin(ids[first], _columns(session, guessed, "i8")[0])
+    period = _periods_of(camera, time, periods)[first]
+    detections = SightingArrays(camera[first], visits.start[visit[first]], label[first], is_guess, period)
     cameras = {each.id: each.title for each in session.scalars(select(Camera))}
-    named = _named(session, ids, camera, time)
+    named = _named(session, ids, camera, time, visit)
     return Records(now(), labels, cameras, periods, _quiet(session, periods), detections, named, untimed)
-
-
-def labels_in_use(session: Session) -> dict[str, Lineage]:
-    """One step through the index for each, however many sightings there are."""
-    found: dict[str, Lineage] = {}
-    query, last = select(Sighting.label, Sighting.lineage).order_by(Sighting.label).limit(1), ""
-    while row := session.connection().execute(query.where(Sighting.label > last)).first():
-        found[last := row.label] = tuple(row.lineage)
-    return found
 
 
 def unjudged_labels(session: Session) -> Counter[str]:
@@ -109,18 +125,51 @@ def unjudged_labels(session: Session) -> Counter[str]:
     return Counter(dict(session.execute(query.group_by(Sighting.label)).all()))
 
 
-def _named(session: Session, ids: Integers, camera: Integers, time: Times) -> Named:
-    sighted = select(Face.sighting_id).where(Face.sighting_id.is_not(None))
-    queries = (
-        sighted.add_columns(Face.individual_id).where(Face.individual_id.is_not(None)),
-        sighted.add_columns(Match.individual_id).join(Match).where(Match.individual_id.is_not(None)),
-    )
-    confirmed, matched = (np.stack(_columns(session, query, "i8", "i8"), axis=1) for query in queries)
+def _every_visit(reader: VisitReader) -> _Visits:
+    """One place at a time, so that only its files are held as objects."""
+    files, of_file, place, start, end = (array("q") for _ in range(5))
+    for number, each in enumerate(reader.places):
+        for run in runs(reader.files_at(each, datetime.min, datetime.max), reader.gap):
+            files.extend((file.camera << _CAMERA_SHIFT) + (file.start - _EPOCH) // _SECOND for file in run)
+            of_file.extend([len(place)] * len(run))
+            place.append(number)
+            start.append((run[0].start - _EPOCH) // _SECOND)
+            end.append((max(file.end for file in run) - _EPOCH) // _SECOND)
+    order = np.argsort(files)
+    times = (np.array(each).view("M8[s]") for each in (start, end))
+    return _Visits(np.array(files)[order], np.array(of_file)[order], np.array(place), *times)
+
+
+def _moments(camera: Integers, time: Times) -> Integers:
+    """One number for a camera and a second. Files that share it are in one visit."""
+    return np.asarray((camera << _CAMERA_SHIFT) + time.view(np.int64))
+
+
+def _voted(reader: VisitReader, ids: Integers, visit: Integers, label: Integers, names: list[str]) -> Integers:
+    """Only visits with several labels need their sightings read."""
+    own, kinds = np.unique(np.unique(visit * len(names) + label) // max(len(names), 1), return_counts=True)
+    rows = np.flatnonzero(np.isin(visit, own[kinds > 1]))
+    rows = rows[visit[rows].argsort()]
+    numbers, voted = {name: number for number, name in enumerate(names)}, label.copy()
+    cuts = np.searchsorted(visit[rows], visit[rows[_VOTES_AT_ONCE::_VOTES_AT_ONCE]])
+    for part in np.split(rows, cuts):
+        row_of, votes = dict(zip(ids[part].tolist(), part.tolist(), strict=True)), defaultdict(list)
+        for vote in reader.votes(Sighting.id, row_of):
+            votes[visit[row_of[vote.id]]].append(vote)
+        for observation in chain.from_iterable(map(observations, votes.values())):
+            if observation.taxon.name in numbers:
+                voted[[row_of[vote.id] for vote in observation.votes]] = numbers[observation.taxon.name]
+    return voted
+
+
+def _named(session: Session, ids: Integers, camera: Integers, time: Times, visit: Integers) -> Named:
+    confirmed, matched = (np.stack(_columns(session, query, "i8", "i8"), axis=1) for query in (CONFIRMED, MATCHED))
     pairs, first = np.unique(np.concatenate([confirmed, matched]), axis=0, return_index=True)
     known, by_id = np.isin(pairs[:, 0], ids), ids.argsort()
     rows = by_id[np.searchsorted(ids, pairs[known, 0], sorter=by_id)]
     order = np.lexsort((time[rows], camera[rows]))
-    return Named(pairs[known, 1][order], camera[rows][order], time[rows][order], (first < len(confirmed))[known][order])
+    rows, is_confirmed = rows[order], (first < len(confirmed))[known][order]
+    return Named(pairs[known, 1][order], camera[rows], time[rows], is_confirmed, visit[rows])
 
 
 def _quiet(session: Session, periods: list[Period]) -> dict[int, datetime]:

@@ -7,10 +7,10 @@ from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.individuals.appearances import shows_individual
+from panthoot_cloud.sightings.labels import labels_in_use
 from panthoot_cloud.species.groups import labels_under
 from panthoot_cloud.store.tables import Camera, Sighting
 from panthoot_cloud.survey.cameras.deployments import span_of
-from panthoot_cloud.survey.records import labels_in_use
 
 
 def find_sightings(

@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.sightings.labels import labels_in_use
 from panthoot_cloud.survey.cameras.lookup import all_cameras
-from panthoot_cloud.survey.records import labels_in_use
 from panthoot_cloud.web.views import Viewer
 
 Choices = dict[str, list[tuple[str | int, str]]]

@@ -17,6 +17,7 @@ from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Role
 from panthoot_cloud.survey.records import read_records, unjudged_labels
+from panthoot_cloud.visits.reader import use_gap
 from panthoot_cloud.web.choices import read_choices
 from panthoot_core.inference.models import Models
 from panthoot_core.protocol.fields import Words
@@ -43,6 +44,7 @@ class Hq:
         destinations: Sequence[str] = (),
         is_linked: Callable[[], bool] = lambda: True,
     ) -> None:
+        use_gap(store, settings.visit_seconds)
         self.store = store
         self.settings = settings
         self.models = models

@@ -1,4 +1,4 @@
-"""Server-sent events that keep a list of sightings current. Only what has changed travels."""
+"""Server-sent events that keep a list of sightings or visits current. Only what has changed travels."""
 
 import asyncio
 import hashlib
@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import state_of
 from panthoot_cloud.web.api.sightings import Wanted, page_of_sightings
@@ -17,6 +18,7 @@ from panthoot_cloud.web.context import Hq, ThisHq
 from panthoot_cloud.web.gate import who_is
 from panthoot_cloud.web.rendering import templates
 from panthoot_cloud.web.views import SightingView
+from panthoot_cloud.web.visit_views import Card, page_of_cards
 
 router = APIRouter(tags=["sightings"])
 page_router = APIRouter()
@@ -31,7 +33,7 @@ async def events(request: Request, hq: ThisHq, wanted: Wanted) -> AsyncIterator[
 
     `older` is the `before` of the next page, if there is one.
     """
-    async for event in _changes(request, hq, wanted, lambda view: view.model_dump(mode="json")):
+    async for event in _changes(request, hq, wanted, page_of_sightings, lambda view: view.model_dump(mode="json")):
         if event:
             yield event
 
@@ -39,9 +41,11 @@ async def events(request: Request, hq: ThisHq, wanted: Wanted) -> AsyncIterator[
 @page_router.get("/events", response_class=EventSourceResponse)
 async def cards(request: Request, hq: ThisHq, wanted: Wanted) -> AsyncIterator[ServerSentEvent]:
     """A page's stream also keeps the choices of its filters current."""
-    card = templates.get_template("parts.html").module.sighting_card  # type: ignore[attr-defined]
+    card = templates.get_template("parts.html").module.visit_card  # type: ignore[attr-defined]
     offered = None if "last-event-id" in request.headers else request.query_params.get("offered")
-    async for event in _changes(request, hq, wanted, lambda view: str(card(view)), request.query_params.get("shown")):
+    async for event in _changes(
+        request, hq, wanted, page_of_cards, lambda view: str(card(view)), request.query_params.get("shown")
+    ):
         if event:
             yield event
         elif offered != (offered := digest(choices := await run_in_threadpool(hq.choices.get))):
@@ -53,12 +57,17 @@ def digest(shown: object) -> str:
     return hashlib.sha256(to_json(shown)).hexdigest()[:16]
 
 
-async def _changes(
-    request: Request, hq: Hq, wanted: Wanted, draw: Callable[[SightingView], object], shown: str | None = None
+async def _changes[View: (SightingView, Card)](
+    request: Request,
+    hq: Hq,
+    wanted: Wanted,
+    read: Callable[[Session, Wanted], tuple[list[View], int | None]],
+    draw: Callable[[View], object],
+    shown: str | None = None,
 ) -> AsyncIterator[ServerSentEvent | None]:
     """None after each look."""
     changes = -1
-    sent: tuple[list[SightingView], int | None] | None = None
+    sent: tuple[list[View], int | None] | None = None
 
     def news() -> dict[str, Any] | None:
         """Empty if there is none; None once the user is signed out."""
@@ -68,7 +77,7 @@ async def _changes(
                 return {}
             if not who_is(request, hq.accounts):
                 return None
-            views, older = page = page_of_sightings(session, wanted)
+            views, older = page = read(session, wanted)
         # A browser that reconnects by itself gives the same digest, though it may since have been sent more.
         is_shown = sent is None and shown == digest(page) and "last-event-id" not in request.headers
         before, sent = page if is_shown else sent, page

@@ -70,7 +70,9 @@ def test_a_person_raises_one_alert_and_those_in_the_cooldown_one_more(watching):
     assert watching.after(hours=1) == []
 
 
-@pytest.mark.parametrize("clock", [None, "2000-01-01", str(now().replace(microsecond=0))])
+@pytest.mark.parametrize(
+    "clock", [None, "2000-01-01", str(now().replace(microsecond=0))], ids=["none", "reset", "right"]
+)
 def test_a_card_gives_one_digest_whatever_its_clock_and_holds_up_no_other_camera(watching, clock):
     status(watching.store, ridge=500)
     for number in range(6):

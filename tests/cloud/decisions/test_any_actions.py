@@ -54,7 +54,7 @@ class AnyActions(RuleBasedStateMachine):
         with self.store.reading() as session:
             standing = select(Face).where(Face.verdict.is_distinct_from("withdrawn")).order_by(Face.id)
             rejections = [face.rejected for face in session.scalars(standing)]
-            return Viewer(session).individuals(), Viewer(session).faces(standing), rejections
+            return Viewer(session).individuals(), Viewer(session).faces(session.scalars(standing)), rejections
 
     def act(self, action, *arguments):
         before = self.state()

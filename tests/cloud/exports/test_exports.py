@@ -88,7 +88,7 @@ def test_camtrap_dp_is_valid_and_holds_the_individuals(survey, out, data):
     checked = frictionless.Package(package, basepath=str(out)).validate()
     assert (checked.flatten(["message"]), len(checked.tasks)) == ([], 4)
 
-    observations = rows(out / "observations.csv")
+    observations = [each for each in rows(out / "observations.csv") if each["observationLevel"] == "media"]
     assert [each["individualID"] for each in observations if each["individualID"]] == [
         "Fifi",
         f"'{ODD_NAME}",
@@ -191,4 +191,4 @@ def test_a_blank_that_a_person_gave_is_credited_to_that_person(store, out):
     assert [
         (each["observationType"], each["classificationMethod"], each["classifiedBy"])
         for each in rows(out / "observations.csv")
-    ] == [("blank", "human", "ada"), ("blank", "machine", "painted 1")]
+    ] == [*[("blank", "human", "ada")] * 2, *[("blank", "machine", "painted 1")] * 2]  # of the file, and of its visit

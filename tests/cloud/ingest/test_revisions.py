@@ -70,7 +70,7 @@ def test_two_fragments_of_one_animal_become_one_sighting(any_store):
     assert [who for *_, who in sightings(any_store)] == [["Fifi", "Fifi"]]
 
 
-DECISIONS = {"corrected_label": "gorilla", "corrected_lineage": ["mammalia"], "private": False}
+DECISIONS = {"corrected_label": "gorilla", "corrected_lineage": ["mammalia"], "private": False, "details": {"count": 2}}
 """A value for each column in which people decide something about a sighting."""
 
 LATER = {

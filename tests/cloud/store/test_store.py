@@ -83,7 +83,7 @@ def test_corrections_that_were_stored_in_the_label_alone_can_still_be_undone_one
     shutil.copyfile(data / "released" / "e3561dc" / "data" / DATABASE_FILE, tmp_path / DATABASE_FILE)
     with closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database, database:
         faceless = "SELECT id FROM sightings WHERE id NOT IN (SELECT coalesce(sighting_id, 0) FROM faces)"
-        (number,) = database.execute(faceless).fetchone()
+        (number,) = database.execute(f"{faceless} AND first_label = 'animal'").fetchone()
         database.execute("UPDATE sightings SET label = 'leopard', corrected_by = 'ana' WHERE id = ?", [number])
         for label, by in (("animal", None), ("duiker", "ana")):
             was = {"label": label, "lineage": [], "corrected_by": by, "stage": None, "stage_score": None}

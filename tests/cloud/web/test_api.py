@@ -85,7 +85,7 @@ def test_a_photo_finds_its_individual_and_is_not_stored(hq, admin):
 def test_the_survey_and_a_profile_equal_a_case_worked_out_by_hand(hq, admin):
     times = ["01 06:00", "01 06:29", "01 06:58", "01 07:28", "05 06:00", "20 06:00"]
     deliver(hq.store, *(report(n, other(), at=f"2026-01-{at}") for n, at in enumerate(times)))
-    for number, at in enumerate(["01-02 09:00", "01-02 09:10", "03-02 09:00", "03-02 09:20"], 10):
+    for number, at in enumerate(["01-02 09:00", "01-02 09:01", "03-02 09:00", "03-02 09:20"], 10):
         deliver(hq.store, report(number, ape([1, 0]), at=f"2026-{at}", found={"time_is_guess": number > 11}))
     deliver(hq.store, report(20, other(), at="2099-01-01"))
     admin.post("/api/v1/faces/name", json={"faces": [1, 3], "name": "Fifi"})

@@ -48,6 +48,8 @@ class State(Table):
     """The embedding space in which faces are matched."""
     looked_over: Mapped[int] = mapped_column(server_default="0")
     """The last sighting that was checked for alerts and for repeats."""
+    visit_seconds: Mapped[int] = mapped_column(server_default="120")
+    """The setting as HQ last ran with it, so that a command in another process finds the same visits."""
     epoch: Mapped[int] = mapped_column(server_default="0")
     """Drawn at random when the database is made or restored, and when a process starts to give receipts."""
     receipted: Mapped[int] = mapped_column(BigInteger, server_default="0")

@@ -23,6 +23,8 @@ class SightingDecisions:
     individual_id: Mapped[int | None]
     """Who it is by its body or the context. No face enters the gallery for that."""
     named_by: Mapped[str | None]
+    details: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Of the observation that it is part of: any of count, sex, age_class, behaviour and note."""
 
     @property
     def decisions(self) -> dict[str, object]:
@@ -33,9 +35,19 @@ class SightingDecisions:
 
     def take_decisions(self, other: Self) -> None:
         """Those that this one lacks."""
-        for name in columns_of(SightingDecisions):
-            if getattr(self, name) is None:
-                setattr(self, name, getattr(other, name))
+        _take(self, other, SightingDecisions)
+
+
+class MediaDecisions:
+    checked_by: Mapped[str | None]
+    starts_visit: Mapped[bool | None]
+    """A visit was split here."""
+    joined_to: Mapped[str | None]
+    """A file of the visit that this one's was joined to."""
+
+    def take_decisions(self, other: Self) -> None:
+        """Those that this one lacks."""
+        _take(self, other, MediaDecisions)
 
 
 class FaceDecisions:
@@ -48,6 +60,12 @@ class FaceDecisions:
     @property
     def is_judged(self) -> bool:
         return bool(_decided(self, FaceDecisions))
+
+
+def _take(row: object, other: object, group: type) -> None:
+    for name in columns_of(group):
+        if getattr(row, name) is None:
+            setattr(row, name, getattr(other, name))
 
 
 def _decided(row: object, group: type) -> dict[str, object]:

@@ -7,6 +7,7 @@ from sqlalchemy import BigInteger, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from panthoot_cloud.store.tables.base import IDS_NEVER_REUSED, Table, now
+from panthoot_cloud.store.tables.decisions import MediaDecisions
 from panthoot_cloud.store.tables.survey import Camera
 from panthoot_core.protocol.messages import Version
 
@@ -16,11 +17,15 @@ if TYPE_CHECKING:
 IS_UNREADABLE = text("status = 'unreadable'")
 """Spelled out, as SQLite uses no partial index for a bound value."""
 
+IS_UNCHECKED = text("checked_by IS NULL AND status != 'unreadable'")
 
-class Media(Table):
+
+class Media(MediaDecisions, Table):
     __tablename__ = "media"
     __table_args__ = (
         Index("ix_media_by_camera", "camera_id", "taken_at"),
+        Index("ix_media_by_time", "taken_at", "id"),
+        Index("ix_media_unchecked", "taken_at", "id", sqlite_where=IS_UNCHECKED, postgresql_where=IS_UNCHECKED),
         Index("ix_media_unreadable", "status", "path", sqlite_where=IS_UNREADABLE, postgresql_where=IS_UNREADABLE),
     )
 

@@ -164,7 +164,7 @@ class DeploymentReader:
         if own.isdecimal() and len(own) <= 2 and usual:
             own += "N" if utm_zone(usual)[1] else "S"
         if not (zone := usual if is_empty(own) else own):
-            raise RefusedError("Its position is in UTM. Give the zone (--utm-zone), like 29N, or a column `utm_zone`.")
+            raise RefusedError("Its position is in UTM. Give the UTM zone, like 29N, or a column `utm_zone`.")
         easting, northing = metres(cells["easting"]), metres(cells["northing"])
         if not 100_000 <= easting <= 900_000 or northing > 10_000_000:
             raise RefusedError(f"{cells['easting']}, {cells['northing']} lies in no UTM zone. Are x and y swapped?")

@@ -13,12 +13,14 @@ from panthoot_cloud.web.api import (
     species,
     stations,
     survey,
+    visits,
 )
 
 ROUTERS = [
     each.router
     for each in (
         sightings,
+        visits,
         media,
         people,
         faces,

@@ -1,5 +1,5 @@
 """The pages. Each gathers what the API gives, and hands it to a template."""
 
-from panthoot_cloud.web.pages import empty_files, review, species, stations, survey, team
+from panthoot_cloud.web.pages import empty_files, review, species, stations, survey, team, visits
 
-ROUTERS = (review.router, species.router, empty_files.router, survey.router, stations.router, team.router)
+ROUTERS = [each.router for each in (review, visits, species, empty_files, survey, stations, team)]

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 
 from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES, usual_ape
 from panthoot_cloud.individuals.faces import FaceFilter
+from panthoot_cloud.species import asking
 from panthoot_cloud.stations.overview import troubled_stations
 from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.cameras.lookup import all_cameras
@@ -14,6 +15,7 @@ from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, Th
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
 from panthoot_cloud.web.views import Viewer
+from panthoot_cloud.web.visit_views import page_of_cards
 
 router = APIRouter()
 
@@ -22,7 +24,7 @@ GROUPS_SHOWN = 6
 
 @router.get("/")
 def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wanted) -> Response:
-    page, choices = sightings.page_of_sightings(session, wanted), hq.choices.get()
+    page, choices = page_of_cards(session, wanted), hq.choices.get()
     return render(
         request,
         "live",
@@ -31,6 +33,7 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
         choices=choices,
         digests={"shown": digest(page), "offered": digest(choices)},
         troubled=troubled_stations(session, hq.settings.silent_hours),
+        teaching=asking.is_wanted(session),
     )
 
 

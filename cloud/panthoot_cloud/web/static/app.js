@@ -10,6 +10,9 @@ let drawn = null;
 let lastStrayKey = -Infinity;
 
 const FIELD = "input:not([type=checkbox]), select, textarea";
+const LIST = ".cards, tbody";
+const ITEM = `:is(${LIST}) > *`;
+const FEW = 5; // items of a list, which Tab may well go through
 const TYPING_PAUSE = 1500; // milliseconds
 
 function element(tag, properties) {
@@ -43,7 +46,7 @@ const entryOf = (field) => (field.type === "checkbox" ? field.checked : field.va
 
 function keyOf(field) {
   if (field.closest(".tick")) return `${field.name}${field.value}`;
-  const subjects = [...field.form.querySelectorAll("[type=hidden]")].map((each) => each.value);
+  const subjects = [...field.form.querySelectorAll("[type=hidden]:not([data-shown-file])")].map((each) => each.value);
   const given = field.defaultValue ?? field.querySelector("[selected]")?.value;
   return JSON.stringify([field.form.dataset.api, field.form.dataset.about, subjects, field.name, given]);
 }
@@ -145,7 +148,7 @@ async function send(method, address, body, { form, then, preview } = {}) {
   }
 }
 
-// A name that ends in [] gives a list. Empty fields are left out, and so are those before the pressed button's own.
+// A name that ends in [] gives a list, and one like `list.0.key` a list of objects. Empty fields are left out, and so are those before the pressed button's own.
 function fieldsOf(form, button) {
   const data = new FormData(form, button);
   if (button?.name) data.set(button.name, button.value);
@@ -154,7 +157,10 @@ function fieldsOf(form, button) {
   for (const [name, value] of data) {
     if (name.endsWith("[]")) (fields[name.slice(0, -2)] ??= []).push(value);
     else if (name === "cells") Object.assign(fields, JSON.parse(value));
-    else if (value !== "") fields[name] = value;
+    else if (name.includes(".")) {
+      const [list, place, key] = name.split(".");
+      ((fields[list] ??= [])[place] ??= {})[key] = value;
+    } else if (value !== "") fields[name] = value;
   }
   return fields;
 }
@@ -178,23 +184,41 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") return typing ? typing.blur() : toast.replaceChildren();
   if (!typing && event.timeStamp - lastStrayKey < TYPING_PAUSE) return void (lastStrayKey = event.timeStamp);
   if (typing || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
-  if (event.target.closest(".tick") && event.key.startsWith("Arrow")) return step(event);
-  const target = document.querySelector(`[data-key~="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!target || event.repeat) return;
+  if (event.target.closest(ITEM) && event.key.startsWith("Arrow")) return step(event);
+  if (event.key === " " && event.target.matches("button, summary, input, video")) return;
+  const target = document.querySelector(`[data-key~="${CSS.escape(event.key === " " ? "space" : event.key.toLowerCase())}"]`);
+  if (!target || (event.repeat && !target.dataset.do)) return;
   event.preventDefault();
   if (target.matches(FIELD)) {
+    target.closest("details")?.setAttribute("open", "");
     target.focus();
     target.select?.();
   } else if (!busy) target.click();
 });
 
 function step(event) {
-  const tiles = [...event.target.closest("form").querySelectorAll(".tick")];
+  const item = event.target.closest(ITEM);
+  const tiles = stopsIn(item.parentElement);
   const across = tiles.filter((tile) => tile.offsetTop === tiles[0].offsetTop).length;
   const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
-  tiles[tiles.indexOf(event.target.closest(".tick")) + by]?.querySelector("input").focus();
+  const next = tiles[tiles.indexOf(item) + by];
+  if (next) controlsOf(next)[0].focus();
   event.preventDefault();
 }
+
+// Tab stops once in a grid of pictures or a table, however long it is. Arrows move within it.
+const controlsOf = (item) => [item, ...item.querySelectorAll("*")].filter((each) => each.matches("a[href], button, input:not([type=hidden]), select, summary") && !each.closest(".links"));
+const stopsIn = (list) => [...list.children].filter((item) => !item.hidden && controlsOf(item).length);
+
+function rove(list) {
+  const stops = stopsIn(list);
+  const current = stops.find((item) => item.contains(document.activeElement)) ?? stops[0];
+  const isLong = stops.length > FEW;
+  for (const item of stops) for (const control of controlsOf(item)) control.tabIndex = isLong && item !== current ? -1 : 0;
+}
+
+const roveAll = () => document.querySelectorAll(LIST).forEach(rove);
+document.addEventListener("focusin", ({ target }) => target.closest(LIST) && rove(target.closest(LIST)));
 
 document.addEventListener("click", (event) => {
   const boxes = [...(event.target.closest("form")?.querySelectorAll(".tick input") ?? [])];
@@ -222,6 +246,7 @@ document.addEventListener("input", (event) => {
   if (!event.target.matches("[data-narrow]")) return;
   const wanted = event.target.value.trim().normalize();
   for (const card of document.querySelectorAll(event.target.dataset.narrow)) card.hidden = !mentions(card.textContent, wanted);
+  roveAll();
 });
 
 const byLetters = new Intl.Collator("en", { sensitivity: "base" });
@@ -267,6 +292,7 @@ function listen(list) {
       const card = id in changed ? element("template", { innerHTML: changed[id] }).content.firstElementChild : list.querySelector(`[data-id="${id}"]`);
       if (card !== list.children[place]) list.insertBefore(card, list.children[place] ?? null);
     });
+    rove(list);
   };
   events.addEventListener("choices", (event) => {
     for (const [name, options] of Object.entries(JSON.parse(event.data))) offer(document.querySelector(`.filters [name=${name}]`), options);
@@ -287,6 +313,7 @@ function later(milliseconds) {
 
 function start() {
   restoreDraft();
+  roveAll();
   stream?.close();
   if (matchMedia("(min-width: 60rem)").matches) document.getElementById("filters")?.setAttribute("open", "");
   clearTimeout(timer);

@@ -166,7 +166,7 @@ def test_a_time_in_a_column_of_its_own_joins_its_date(load, cell):
     ],
 )
 def test_utm_needs_its_zone_from_somewhere(load, columns, cells, zone):
-    with pytest.raises(PanthootError, match="Give the zone"):
+    with pytest.raises(PanthootError, match="Give the UTM zone"):
         load("camera;start;utm_x;utm_y\nridge;2026-03-02;790700;9483200")
     (found,) = load(f"camera;start;{columns}\nridge;2026-03-02;{cells}", utm_zone=zone)
     assert found[2:4] == pytest.approx((-4.67, 29.62), abs=0.01)
