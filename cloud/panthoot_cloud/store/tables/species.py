@@ -21,4 +21,6 @@ class Region(Table):
 
     __tablename__ = "regions"
 
-    name: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str | None]
+    """None once the first choice is undone."""

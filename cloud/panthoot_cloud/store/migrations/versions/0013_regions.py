@@ -10,6 +10,7 @@ down_revision = "0012"
 def upgrade() -> None:
     op.create_table(
         "regions",
-        sa.Column("name", sa.String(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("pk_regions")),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_regions")),
     )
