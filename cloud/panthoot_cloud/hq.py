@@ -16,6 +16,7 @@ from panthoot_cloud.accounts.users import sign_in_address
 from panthoot_cloud.alerts.delivery import AlertSender, destinations
 from panthoot_cloud.alerts.monitor import SightingMonitor
 from panthoot_cloud.background import keep_doing
+from panthoot_cloud.history.matcher import HistoryMatcher
 from panthoot_cloud.individuals.identifier import Identifier
 from panthoot_cloud.ingest.consumer import Consumer
 from panthoot_cloud.ingest.face_search import FaceSearch
@@ -60,6 +61,7 @@ class OpenHq:
             self.consumer.run,
             self._identify,
             FaceSearch(parts.store, parts.models).run,
+            HistoryMatcher(parts.store).run,
             parts.refiner.run,
             sighting_monitor.run,
             HqClockCheck(parts.store).run,

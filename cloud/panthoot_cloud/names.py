@@ -3,6 +3,7 @@
 import unicodedata
 
 from panthoot_cloud.errors import RefusedError
+from panthoot_core.species.taxonomy import ANIMAL, RANKS, Taxon
 
 MAX_NAME_LENGTH = 100
 
@@ -23,6 +24,13 @@ def key(name: str) -> str:
 def plain(name: str) -> str:
     """Without case and accents, as someone may type it on another keyboard."""
     return "".join(c for c in unicodedata.normalize("NFKD", key(name)) if not unicodedata.combining(c))
+
+
+def scientific_name(taxon: Taxon) -> str:
+    """A label whose ranks nobody gave, as from an import, stands for itself."""
+    if not (lineage := taxon.lineage):
+        return "Animalia" if taxon == ANIMAL else taxon.name.capitalize()
+    return (" ".join(lineage[-2:]) if len(lineage) == len(RANKS) else lineage[-1]).capitalize()
 
 
 def counted(count: int, thing: str) -> str:

@@ -12,6 +12,7 @@ from panthoot_cloud.background import keep_doing
 from panthoot_cloud.stations.identities import revoked
 from panthoot_cloud.store import Store, state_of
 from panthoot_cloud.store.tables import Occurrence, Sighting, Station, now
+from panthoot_cloud.store.tables.sightings import BY_HAND
 from panthoot_cloud.survey.repeats.spots import SEEN, RepeatFinder
 from panthoot_core.settings import Settings
 
@@ -60,7 +61,12 @@ class SightingMonitor:
         with self._store.reading() as session:
             state = state_of(session)
             since = state.epoch, state.looked_over
-            query = SEEN.where(Sighting.id > state.looked_over).order_by(Sighting.id).limit(SIGHTINGS_PER_STEP)
+            query = (
+                SEEN.add_columns(Sighting.labelled_by)
+                .where(Sighting.id > state.looked_over)
+                .order_by(Sighting.id)
+                .limit(SIGHTINGS_PER_STEP)
+            )
             if not (arrived := session.connection().execute(query).all()):
                 return False
         if since != self._spotted_to:  # the last transaction failed, or a backup was restored
@@ -70,7 +76,8 @@ class SightingMonitor:
                 return True
             self._spotted_to = state.epoch, arrived[-1].id
             self._repeat_finder.hold_repeats(session, arrived)
-            note_intruders(session, [each.id for each in arrived if each.kind != "animal"], at)
+            detected = (each for each in arrived if each.labelled_by != BY_HAND)  # whoever added the others noted them
+            note_intruders(session, [each.id for each in detected if each.kind != "animal"], at)
             state.looked_over = arrived[-1].id
         return len(arrived) == SIGHTINGS_PER_STEP
 

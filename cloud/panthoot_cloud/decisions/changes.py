@@ -20,6 +20,7 @@ from panthoot_cloud.store.tables import (
     Deployment,
     EmptyFile,
     Face,
+    History,
     Individual,
     Media,
     Sighting,
@@ -43,6 +44,7 @@ REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     Media: columns_of(MediaDecisions),
     Deployment: ("retired",),
     Correction: ("retired",),
+    History: ("retired",),
     Spot: ("held",),
     Watch: ("individual_id",),
 }
@@ -84,14 +86,18 @@ class Change:
         self.set(row, retired=False)
         return row
 
-    def commit(self, kind: str, summary: str) -> Action:
-        """Check the rules, bring all that follows from the change up to date, and log it."""
+    def commit(self, kind: str, summary: str, part_of: int | None = None) -> Action:
+        """Check the rules, bring all that follows from the change up to date, and log it.
+
+        One that is part of an earlier action tells nothing new, and so raises no alert.
+        """
         session, changed = self.session, {table: list(rows) for table, rows in self._before.items()}
         session.flush()
         if unseen := self.unseen():
             raise StaleError(account_of(unseen), unseen[-1].id)
         settle_catalogue(session, changed[Individual], changed[Face], changed[Sighting])
-        note_intruders(session, [sighting.id for sighting in changed[Sighting]], now())
+        if part_of is None:
+            note_intruders(session, [sighting.id for sighting in changed[Sighting]], now())
         settle_deployments(session, changed[Deployment])
         settle_corrections(session, changed[Correction])
         settle_spots(session, changed[Spot])
@@ -116,7 +122,7 @@ class Change:
                 each for row, was in self._before[table].items() for each in (getattr(row, field), was[field])
             }
         before["mentions"] = sorted(str(individual) for individual in mentioned if individual is not None)
-        session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before))
+        session.add(action := Action(kind=kind, summary=summary, actor=self.actor, before=before, part_of=part_of))
         for sighting in changed[Sighting]:
             if sighting.labelled_by == BY_HAND and not sighting.is_judged:  # adding it has been undone
                 remove_sighting(session, sighting)
@@ -146,27 +152,37 @@ def changing(store: Store, actor: str) -> Iterator[Change]:
 def undo(store: Store, actor: str, action: int | None = None, *, is_admin: bool = True) -> Action:
     """Restore what an action overwrote, unless a later one builds on it. By default, this person's latest."""
     with changing(store, actor) as change:
-        chosen = _STANDING.filter_by(actor=actor) if action is None else _STANDING.filter_by(id=action)
-        if (undone := change.session.scalar(chosen.limit(1))) is None:
+        session, hidden = change.session, []
+        chosen = _STANDING.filter_by(actor=actor, part_of=None) if action is None else _STANDING.filter_by(id=action)
+        if (undone := session.scalar(chosen.limit(1))) is None:
             raise NotFoundError("There is no such action to undo.")
+        undone = session.get_one(Action, undone.part_of or undone.id)
         if undone.before.get(Deployment.__tablename__) and not is_admin:
             raise ForbiddenError("Only an admin can undo a change of deployments.")
-        for later in change.session.scalars(_STANDING.options(undefer(Action.before)).where(Action.id > undone.id)):
-            if _entangled(undone.before, later.before):
-                raise RefusedError(
-                    f"Action {later.id} ({later.actor} {later.summary}) builds on this one. Undo that first."
-                )
-        changed = load(change.session, Sighting, map(int, undone.before.get(Sighting.__tablename__, ())))
-        hidden = [sighting for sighting in changed if sighting.is_private]
-        for table in REMEMBERED:
-            before = undone.before.get(table.__tablename__, {})
-            row: Any
-            for row in load(change.session, table, map(table.__table__.c.id.type.python_type, before)):
-                change.set(row, **before[str(row.id)])
+        for part in _parts(session, undone):
+            changed = load(session, Sighting, map(int, part.before.get(Sighting.__tablename__, ())))
+            hidden += [sighting for sighting in changed if sighting.is_private]
+            for table in REMEMBERED:
+                before = part.before.get(table.__tablename__, {})
+                row: Any
+                for row in load(session, table, map(table.__table__.c.id.type.python_type, before)):
+                    change.set(row, **before[str(row.id)])
+            part.undone = True
         if not (is_admin or undone.actor == actor or all(sighting.is_private for sighting in hidden)):
             raise ForbiddenError(f"That would show a person again, so only {undone.actor} or an admin can undo it.")
-        undone.undone = True
         return change.commit("undo", f"undid action {undone.id}: {undone.summary}")
+
+
+def _parts(session: Session, whole: Action) -> list[Action]:
+    """With the action itself, the latest first."""
+    since = _STANDING.options(undefer(Action.before)).where(Action.id >= whole.id)
+    parts = list(session.scalars(since.where((Action.id == whole.id) | (Action.part_of == whole.id))))
+    for later in session.scalars(since):
+        if later not in parts and any(part.id < later.id and _entangled(part.before, later.before) for part in parts):
+            raise RefusedError(
+                f"Action {later.id} ({later.actor} {later.summary}) builds on this one. Undo that first."
+            )
+    return parts
 
 
 def _by_id(rows: _Rows) -> dict[str, Any]:

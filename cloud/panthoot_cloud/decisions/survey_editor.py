@@ -56,41 +56,9 @@ class SurveyEditor:
     ) -> EditResult:
         """A table's row replaces its camera's deployment of the same start, so a table can be imported again."""
         with self._changing() as change:
-            session, made = change.session, []
-            reader = DeploymentReader(sheet, cameras := Cameras(session), order, utm_zone, station)
             if replacing is not None:
                 change.set(_standing(change, replacing), retired=True)
-            standing = {
-                (each.camera_id, each.start): each
-                for each in session.scalars(select(Deployment).where(~Deployment.retired))
-            }
-            places = {names.key(each.place): each.place for each in standing.values()}
-            for where, cells in sheet.rows:
-                with at_row(where):
-                    new = reader.read(cells)
-                if old := standing.pop((new.camera_id, new.start), None):
-                    if sheet.is_form:
-                        raise RefusedError(
-                            f"Camera {old.camera.title} already has a deployment "
-                            f"from {descriptions.as_typed(old.start)}, "
-                            f"at {old.place}. Edit that one, or give another start."
-                        )
-                    change.set(old, retired=True)
-                    reader.keep_unsaid(old, new)
-                new.place = places.setdefault(names.key(new.place), new.place)
-                made.append((change.add(new), old))
-
-            used = {new.camera_id: cameras.by_id[new.camera_id] for new, _ in made}
-            moves = place_nested(session, used.values())
-            end_spots(session, used)
-            notes = ["The column Station gives the place."] * reader.station_is_place
-            notes += [
-                *descriptions.of_moves(moves, cameras),
-                *(descriptions.of_deployment(*each) for each in made[: NOTES_AT_MOST + 1]),
-            ]
-            replaced = sum(old is not None for _, old in made)
-            saved = counted(len(made), "deployment") + (f", {replaced} in place of an earlier one" if replaced else "")
-            summary = "; ".join([saved, *_ignoring(reader.ignored), *_unheard(session, list(used))])
+            summary, notes, _ = add_deployments(change, sheet, order, utm_zone, station)
             return self._commit(change, "deploy", ("saved", "would save"), summary, notes)
 
     def remove_deployment(self, deployment: int) -> Action:
@@ -152,6 +120,44 @@ class SurveyEditor:
         action = change.commit(kind, f"{verbs[self._dry_run]} {what}")
         notes = notes[:NOTES_AT_MOST] + ["And so on."] * (len(notes) > NOTES_AT_MOST)
         return EditResult(action.summary, notes, None if self._dry_run else action)
+
+
+def add_deployments(
+    change: Change, sheet: Sheet, order: DateOrder | None, utm_zone: str | None = None, station: str | None = None
+) -> EditResult:
+    session, made = change.session, []
+    reader = DeploymentReader(sheet, cameras := Cameras(session), order, utm_zone, station)
+    standing = {
+        (each.camera_id, each.start): each for each in session.scalars(select(Deployment).where(~Deployment.retired))
+    }
+    places = {names.key(each.place): each.place for each in standing.values()}
+    for where, cells in sheet.rows:
+        with at_row(where):
+            new = reader.read(cells)
+        if old := standing.pop((new.camera_id, new.start), None):
+            if sheet.is_form:
+                raise RefusedError(
+                    f"Camera {old.camera.title} already has a deployment "
+                    f"from {descriptions.as_typed(old.start)}, "
+                    f"at {old.place}. Edit that one, or give another start."
+                )
+            change.set(old, retired=True)
+            reader.keep_unsaid(old, new)
+        new.place = places.setdefault(names.key(new.place), new.place)
+        made.append((change.add(new), old))
+
+    used = {new.camera_id: cameras.by_id[new.camera_id] for new, _ in made}
+    moves = place_nested(session, used.values())
+    end_spots(session, used)
+    notes = ["The column Station gives the place."] * reader.station_is_place
+    notes += [
+        *descriptions.of_moves(moves, cameras),
+        *(descriptions.of_deployment(*each) for each in made[: NOTES_AT_MOST + 1]),
+    ]
+    replaced = sum(old is not None for _, old in made)
+    saved = counted(len(made), "deployment") + (f", {replaced} in place of an earlier one" if replaced else "")
+    summary = "; ".join([saved, *_ignoring(reader.ignored), *_unheard(session, list(used))])
+    return EditResult(summary, notes, None)
 
 
 def _note(moves: dict[str, PlacementChange], later: Sequence[PlacementChange]) -> None:

@@ -8,16 +8,18 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
+from panthoot_cloud.exports.imported import imported_files
 from panthoot_cloud.exports.source import (
     UNREVIEWED,
     ExportedFile,
     ExportedSighting,
     ExportSource,
     csv_table,
-    scientific_name,
 )
 from panthoot_cloud.exports.visits import timed_visits
+from panthoot_cloud.history.packages import BOX_COLUMNS, COLUMNS
 from panthoot_cloud.individuals.ages import age_class_on
+from panthoot_cloud.names import scientific_name
 from panthoot_cloud.store.tables import Deployment, Individual
 from panthoot_cloud.store.tables.sightings import BY_HAND
 from panthoot_cloud.survey.cameras.deployments import Period
@@ -29,19 +31,6 @@ from panthoot_core.species.taxonomy import APE_TAXA, HUMAN, RANKS, Taxon
 from panthoot_core.vision.boxes import WHOLE_FRAME
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
-
-COLUMNS = {
-    "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty deploymentStart
-        deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth cameraTilt cameraHeading
-        detectionDistance timestampIssues baitUse featureType habitat deploymentGroups deploymentTags
-        deploymentComments""",
-    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype exifData
-        favorite mediaComments""",
-    "observations": """observationID deploymentID mediaID eventID eventStart eventEnd observationLevel observationType
-        cameraSetupType scientificName count lifeStage sex behavior individualID individualPositionRadius
-        individualPositionAngle individualSpeed bboxX bboxY bboxWidth bboxHeight classificationMethod classifiedBy
-        classificationTimestamp classificationProbability observationTags observationComments""",
-}
 
 _LIFE_STAGES = {"infant": "juvenile", "elderly": "adult"}
 """The standard has only juvenile, subadult and adult."""
@@ -73,6 +62,13 @@ def write(source: ExportSource, folder: Path) -> None:
                     doubtful.add(deployment.id)
             for observation in _event_observations(visit, files):
                 add_observation(observation)
+        for deployment, media, observations in imported_files(source):
+            own = {"deploymentID": _deployment_id(deployment)}
+            if media:
+                add_media(media | own)
+            for observation in observations:
+                add_observation(observation | own)
+                taxa |= {Taxon(name.lower())} if (name := observation.get("scientificName")) else set()
     with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
         for period in source.periods:
             add(_deployment(source, period) | {"timestampIssues": str(period.deployment.id in doubtful).lower()})
@@ -233,7 +229,7 @@ def _bounds(seen: ExportedSighting) -> Fields:
     if seen.row.labelled_by == BY_HAND and seen.row.boxes[0].box == WHOLE_FRAME:
         return {}
     box = [round(value, 4) for value in max(seen.row.boxes, key=lambda each: each.score).box.clipped()]
-    return dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True)) if min(box[2:]) > 0 else {}
+    return dict(zip(BOX_COLUMNS, box, strict=True)) if min(box[2:]) > 0 else {}
 
 
 def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
@@ -241,7 +237,11 @@ def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
     longitudes, latitudes = zip(*(_position(source, period.deployment) for period in source.periods), strict=True)
     west, south, east, north = min(longitudes), min(latitudes), max(longitudes), max(latitudes)
     table = {"profile": "tabular-data-resource", "format": "csv", "mediatype": "text/csv", "encoding": "utf-8"}
-    ranks = {scientific_name(taxon): ("kingdom", *RANKS)[len(taxon.lineage)] for taxon in taxa}
+    ranks: dict[str, Fields] = {scientific_name(taxon): {} for taxon in taxa} | {
+        scientific_name(taxon): {"taxonRank": ("kingdom", *RANKS)[len(taxon.lineage)]}
+        for taxon in taxa
+        if taxon.is_animal
+    }
     return {
         "profile": f"{STANDARD}/camtrap-dp-profile.json",
         "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
@@ -264,7 +264,7 @@ def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
             "start": f"{max(first, min(period.deployment.start for period in source.periods)):%Y-%m-%d}",
             "end": f"{min(last, max(period.end for period in source.periods)) - timedelta(seconds=1):%Y-%m-%d}",
         },
-        "taxonomic": [{"scientificName": name, "taxonRank": rank} for name, rank in sorted(ranks.items())],
+        "taxonomic": [{"scientificName": name, **rank} for name, rank in sorted(ranks.items())],
         "resources": [
             *(
                 {"name": name, "path": f"{name}.csv", **table, "schema": f"{STANDARD}/{name}-table-schema.json"}

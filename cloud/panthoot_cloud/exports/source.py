@@ -18,7 +18,7 @@ from panthoot_cloud.store import AnyRow
 from panthoot_cloud.store.tables import Camera, Face, Individual, Match, Media, Sighting
 from panthoot_cloud.survey.cameras.deployments import ALWAYS, Calendar, Period
 from panthoot_core.runtime.progress import progress
-from panthoot_core.species.taxonomy import BLANK, RANKS, VEHICLE, Taxon
+from panthoot_core.species.taxonomy import BLANK, VEHICLE, Taxon
 from panthoot_core.tables import as_text
 
 UNREVIEWED = "sighting(s) have a face that nobody has reviewed, and so may lack an individual"
@@ -234,13 +234,6 @@ def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[dict[str
         yield lambda row: writer.writerow(
             [as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns)]
         )
-
-
-def scientific_name(taxon: Taxon) -> str:
-    lineage = taxon.lineage
-    return (
-        " ".join(lineage[-2:]) if len(lineage) == len(RANKS) else lineage[-1] if lineage else "animalia"
-    ).capitalize()
 
 
 def _listed(items: Sequence[str], separator: str) -> str:

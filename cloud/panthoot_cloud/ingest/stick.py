@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from panthoot_cloud.history.matcher import HistoryMatcher
 from panthoot_cloud.ingest.epochs import holdings, keep_history
 from panthoot_cloud.ingest.reception import BATCH, Envelope, receive
 from panthoot_cloud.stations.identities import Origin, objection
@@ -33,7 +34,9 @@ def import_stick(store: Store, stick: Path) -> dict[str, Counter[str] | str]:
     if not parcels:
         raise PanthootError(f"{stick} holds no station's outbox. `panthoot agent export` writes one.")
     keep_history(store)
-    return {parcel.parent.name: _import(store, parcel) for parcel in parcels}
+    outcomes = {parcel.parent.name: _import(store, parcel) for parcel in parcels}
+    HistoryMatcher(store).catch_up()
+    return outcomes
 
 
 def _import(store: Store, parcel: Path) -> Counter[str] | str:

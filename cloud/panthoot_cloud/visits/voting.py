@@ -17,6 +17,8 @@ SURE = 0.9
 
 BURST = timedelta(seconds=10)
 
+LARGEST_COUNT = 100_000
+
 MIXED = "mixed"
 """The sex or age class of animals that differ in it."""
 

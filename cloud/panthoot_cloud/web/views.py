@@ -20,7 +20,12 @@ from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Medi
 PORTRAITS = 4
 SUBJECTS = 4
 
-_PAGES = {"deployments": "/stations/deployments", "corrections": "/stations/corrections", "spots": "/stations/repeats"}
+_PAGES = {
+    "deployments": "/stations/deployments",
+    "corrections": "/stations/corrections",
+    "spots": "/stations/repeats",
+    "histories": "/visits/history",
+}
 """By table, where its rows are listed."""
 
 FaceState = Literal["confirmed", "unidentifiable", "withdrawn", "known", "unsure", "new", "pending"]

@@ -15,10 +15,10 @@ from support.samples import ape, deliver, face_picture, other, report
 from panthoot_cloud.accounts.users import MAX_FAILURES, ROLES
 
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
-ADMINS = """POST /sightings/1/clear,
+ADMINS = """POST /sightings/1/clear, POST /history/import,
     POST /sightings/1/original, GET /sightings/1/original, POST /deployments, POST /deployments/import,
     PUT /deployments/1, DELETE /deployments/1, POST /alerts/test, GET /users, POST /users, DELETE /users"""
-REVIEWERS_READ = """/empty-files /empty-files/1
+REVIEWERS_READ = """/empty-files /empty-files/1 /visits/history /api/v1/history /api/v1/history/1/unused
     /review /review/groups /review/search /species /exports /log /api/v1/actions /api/v1/exports/files/1"""
 ANYONE_CHANGES = "/sign-out /api/v1/me/password /api/v1/me/tokens"
 

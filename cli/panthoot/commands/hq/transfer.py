@@ -111,6 +111,29 @@ def catalogue(
     say("\n".join([*notes, f"HQ {summary}."]))
 
 
+@app.command()
+def history(
+    source: Annotated[Path, typer.Argument(help="A package's folder or .zip file, or a table.")],
+    dates: Dates = None,
+    station: Annotated[str | None, typer.Option(metavar="NAME", help="Of a package's cameras, if unclear.")] = None,
+    dry_run: DryRun = False,
+    data: Data = None,
+    config: Config = None,
+) -> None:
+    """Import labels from a Camtrap DP package, a camtrapR record table or a Timelapse CSV file."""
+    from panthoot_cloud.history.importing import Source, import_history
+    from panthoot_cloud.history.matcher import HistoryMatcher
+    from panthoot_core.species.site_list import SiteList
+
+    settings, given = load_settings(config, data=data), Source.at(source)
+    with open_store(settings, create=True) as store:
+        site = SiteList.named(settings.species_list)
+        summary, notes, _ = import_history(store, actor(), given, site, dates, station, dry_run=dry_run)
+        say("\n".join([*notes, f"HQ {summary}."]))
+        if not dry_run:
+            HistoryMatcher(store).catch_up()
+
+
 @app.command("import")
 def import_stick(
     stick: Annotated[Path, typer.Argument(help="Where the stick is mounted.")], data: Data = None, config: Config = None

@@ -2,6 +2,7 @@
 
 from panthoot_cloud.store.tables.alerts import Alert, Delivery, Occurrence, Watch
 from panthoot_cloud.store.tables.base import State, Table, now
+from panthoot_cloud.store.tables.history import History, HistoryEntry
 from panthoot_cloud.store.tables.link import Credential, EarlyPicture, Original, Refusal, Rollout, Station
 from panthoot_cloud.store.tables.media import EmptyFile, Media, Replaced
 from panthoot_cloud.store.tables.people import Action, Role, Token, User
@@ -32,6 +33,8 @@ __all__ = [
     "Embedding",
     "EmptyFile",
     "Face",
+    "History",
+    "HistoryEntry",
     "Individual",
     "Listed",
     "Match",

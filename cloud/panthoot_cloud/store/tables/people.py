@@ -46,3 +46,5 @@ class Action(Table):
     before: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     """The earlier values of the rows that it changed, by table and id."""
     undone: Mapped[bool] = mapped_column(default=False)
+    part_of: Mapped[int | None]
+    """The action that it carries on, and with which it is undone."""

@@ -32,19 +32,19 @@ COLUMNS: Columns = {
     "notes": ("note", "comment", "comments", "remarks", "description", "remarques"),
 }
 
-_SEXES = {"female": "f, femelle, hembra, ♀", "male": "m, macho, ♂"}
-_AGE_CLASSES = {
+SEXES = {"female": "f, femelle, hembra, ♀", "male": "m, macho, ♂"}
+AGE_CLASSES = {
     "infant": "inf, baby",
     "juvenile": "juv, juvenil",
     "subadult": "sub adult, adolescent, subadulte",
     "adult": "ad, adulte, adulto",
     "elderly": "old, elder, old adult",
 }
-_SPECIES = {name: " ".join(ape.lineage[4:]) for name, ape in APE_TAXA.items()} | {
+SPECIES = {name: " ".join(ape.lineage[4:]) for name, ape in APE_TAXA.items()} | {
     "chimpanzee": "pan troglodytes, chimp, chimpanze",
     "gorilla": "gorilla gorilla, gorilla beringei, gorille",
 }
-_ANSWERS = {True: "yes, y, 1, x, oui, si, vrai", False: "no, n, 0, non, faux"}
+ANSWERS = {True: "yes, y, 1, x, oui, si, vrai", False: "no, n, 0, non, faux"}
 
 
 class Entry(NamedTuple):
@@ -76,11 +76,11 @@ class CatalogueReader:
         if len(said["notes"]) > MAX_NOTES or "\0" in said["notes"]:
             raise RefusedError(f"Notes may have {MAX_NOTES:,} printable characters at most.")
         profile = {
-            "sex": _meaning(said["sex"], _SEXES, "a sex"),
-            "age_class": _meaning(said["age_class"], _AGE_CLASSES, "an age class"),
+            "sex": _meaning(said["sex"], SEXES, "a sex"),
+            "age_class": _meaning(said["age_class"], AGE_CLASSES, "an age class"),
             "born": birth and birth.period,
             "birth_is_estimate": birth
-            and bool(_meaning(said["birth_is_estimate"], _ANSWERS, "an answer") or birth.is_estimate),
+            and bool(_meaning(said["birth_is_estimate"], ANSWERS, "an answer") or birth.is_estimate),
             "died": death and death.period,
             "community": clean(said["community"]) if said["community"] else None,
             "notes": said["notes"] or None,
@@ -88,17 +88,24 @@ class CatalogueReader:
         return Entry(
             clean(cells["name"] or cells["id"]),  # an ape may well be called Nan
             said["id"] or None,
-            _meaning(said["species"], _SPECIES, "a species of the catalogue"),
+            _meaning(said["species"], SPECIES, "a species of the catalogue"),
             cells["mother"] or None,
             {column: value for column, value in profile.items() if value is not None},
         )
 
 
+def spelled[Meaning](cell: str, spellings: Mapping[Meaning, str]) -> Meaning | None:
+    word = as_word(cell)
+    return next((each for each, others in spellings.items() if word in (str(each).lower(), *others.split(", "))), None)
+
+
+def as_word(cell: str) -> str:
+    return re.sub(r"[-_. ]+", " ", plain(cell)).strip()
+
+
 def _meaning[Meaning](cell: str, spellings: Mapping[Meaning, str], what: str) -> Meaning | None:
     if not cell:
         return None
-    word = re.sub(r"[-_. ]+", " ", plain(cell)).strip()
-    for meaning, others in spellings.items():
-        if word in (str(meaning).lower(), *others.split(", ")):
-            return meaning
+    if (meaning := spelled(cell, spellings)) is not None:
+        return meaning
     raise RefusedError(f"{cell!r} is not {what}. Write {' or '.join(str(each).lower() for each in spellings)}.")

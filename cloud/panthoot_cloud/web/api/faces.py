@@ -18,8 +18,8 @@ from panthoot_cloud.matching import gallery
 from panthoot_cloud.privacy.masking import picture_of_face
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.tables import Action
-from panthoot_cloud.web.api.sightings import picture
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Limit, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.pictures import picture
 from panthoot_cloud.web.views import ActionView, CandidateView, FaceView, Viewer
 from panthoot_core.inference.models import Models
 from panthoot_core.protocol.fields import Words

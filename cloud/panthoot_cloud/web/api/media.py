@@ -12,9 +12,9 @@ from panthoot_cloud.privacy.masking import picture_of_empty_file, role_for_file
 from panthoot_cloud.sightings import empty_files
 from panthoot_cloud.sightings.reading import get_media
 from panthoot_cloud.store.tables import Action
-from panthoot_cloud.web.api.sightings import picture
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Anyone, Filled, Id, Limit, Reading, Reviewer, ThisHq, require
+from panthoot_cloud.web.pictures import picture
 from panthoot_cloud.web.player import playable
 from panthoot_cloud.web.views import ActionView, MediaView, media_view
 from panthoot_core.protocol.fields import MediaId, Score, Words

@@ -3,19 +3,22 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from panthoot_cloud.decisions import naming
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.log import log_viewing
 from panthoot_cloud.decisions.originals import request_original
 from panthoot_cloud.exports.options import Day
-from panthoot_cloud.privacy.masking import Shown, may_show_a_person, picture_of_sighting
+from panthoot_cloud.privacy.masking import may_show_a_person, picture_of_sighting
 from panthoot_cloud.privacy.originals import RequestState, arrived_original, request_for, state_of_request
 from panthoot_cloud.sightings.reading import get_sighting
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.survey.search import find_sightings
+from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, Reviewer, ThisHq
+from panthoot_cloud.web.pictures import picture
 from panthoot_cloud.web.player import why_not_playable
 from panthoot_cloud.web.views import ActionView, SightingView, Viewer
 from panthoot_core.protocol.fields import Words
@@ -131,9 +134,9 @@ def original_picture(session: Reading, hq: ThisHq, admin: Admin, sighting: Id) -
     return Response(jpeg, media_type="image/jpeg")
 
 
-def picture(shown: Shown, *, may_be_kept: bool = True) -> Response:
-    """A browser keeps none with a blur, which an admin may yet lift, and none for its next user."""
-    keeping = {"Cache-Control": "private, max-age=86400", "Vary": "Cookie"}
-    return Response(
-        shown.jpeg, media_type="image/jpeg", headers=keeping if may_be_kept and not shown.hides_people else {}
-    )
+@router.post("/sightings/{sighting}/clear", response_model=ActionView)
+def clear(
+    session: Reading, hq: ThisHq, admin: Admin, sighting: Id, label: Annotated[Words, Body(embed=True)] = "animal"
+) -> Action:
+    """Nobody is in it: everyone may see its picture, faces and file again."""
+    return Catalogue(hq.store, admin.name).clear(sighting, known_taxon(session, hq, label))

@@ -11,6 +11,7 @@ from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.store.tables import Action, AgeClass, Sex
 from panthoot_cloud.visits.reader import Visit, VisitReader
 from panthoot_cloud.visits.search import latest_visits
+from panthoot_cloud.visits.voting import LARGEST_COUNT
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Filled, Limit, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.views import ActionView
@@ -23,7 +24,7 @@ VisitId = Annotated[FileId, Path(description="Any file of the visit.")]
 
 
 class Details(Filled, str_strip_whitespace=True):
-    count: int | None = Field(None, ge=1, le=100_000)
+    count: int | None = Field(None, ge=1, le=LARGEST_COUNT)
     sex: Sex | Literal["mixed"] | None = None
     age_class: AgeClass | Literal["mixed"] | None = None
     behaviour: str | None = Field(None, max_length=2000, pattern=r"^[^\x00]*$")

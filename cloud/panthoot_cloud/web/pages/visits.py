@@ -8,9 +8,9 @@ from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.visits.reader import VisitReader
 from panthoot_cloud.visits.search import latest_visits, next_visit, unchecked_files
 from panthoot_cloud.visits.voting import MIXED
-from panthoot_cloud.web.api import species
+from panthoot_cloud.web.api import history, species
 from panthoot_cloud.web.api.visits import FileId, VisitId
-from panthoot_cloud.web.context import Anyone, Id, Reading, ThisHq
+from panthoot_cloud.web.context import Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.views import Viewer
 from panthoot_cloud.web.visit_views import FRAMES, frames_of
@@ -24,6 +24,17 @@ COUNTED_AT_MOST = 10_000
 def all_visits(request: Request, session: Reading, before: FileId | None = None) -> Response:
     visits = latest_visits(VisitReader(session), before, PAGE + 1)
     return render(request, "visits", visits=visits[:PAGE], has_more=len(visits) > PAGE)
+
+
+@router.get("/visits/history")
+def imported_labels(
+    request: Request, session: Reading, reviewer: Reviewer, of: Id | None = None, offset: Id = 0
+) -> Response:
+    imports = history.list_imports(session, reviewer)
+    shown = of or next((each.id for each in imports if each.unused), 0)
+    entries = history.list_unused(session, reviewer, shown, offset, PAGE + 1)
+    page = {"entries": entries[:PAGE], "has_more": len(entries) > PAGE, "offset": offset}
+    return render(request, "history", imports=imports, shown=shown, **page)
 
 
 @router.get("/visits/{visit}")

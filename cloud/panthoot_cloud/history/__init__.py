@@ -1,0 +1,1 @@
+"""Labels that people gave in other tools: reading them, finding their files, and making them decisions."""
