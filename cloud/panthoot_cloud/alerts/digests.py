@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.alerts.occurrences import drop_disproved
+from panthoot_cloud.alerts.visits import gather_visits
 from panthoot_cloud.names import counted
 from panthoot_cloud.stations.overview import status_of
 from panthoot_cloud.store import Store
@@ -54,10 +55,15 @@ def due_digests(session: Session, now: datetime, cooldown: timedelta) -> set[tup
     return due
 
 
-def write_digest(session: Session, station: str, camera: str, now: datetime, destinations: Sequence[str]) -> None:
-    """One alert for all that waits at a camera. It gives no position."""
+def write_digest(
+    session: Session, station: str, camera: str, now: datetime, cooldown: timedelta, destinations: Sequence[str]
+) -> None:
+    """One alert for all that waits at a camera, and in the same visits at other cameras. It gives no position."""
     own = _WAITING & (Occurrence.station == station) & (Occurrence.camera == camera)
     drop_disproved(session, own)
+    if beside := gather_visits(session, own, cooldown):
+        drop_disproved(session, Occurrence.id.in_(beside))
+        own |= Occurrence.id.in_(beside)
     if wording := _word(session, station, own):
         alert = write_alert(session, station, *wording, destinations)
         session.execute(update(Occurrence).where(own).values(told_at=now, alert_id=alert.id))
@@ -117,7 +123,8 @@ def _word(session: Session, station: str, own: ColumnElement[bool]) -> tuple[str
         for subject, _, count, files, first, last in rows
     ]
     if len(media := set(session.scalars(seen.with_only_columns(Sighting.media_id)))) > 1:
-        lines.append(f"That is {counted(VisitReader(session).count_holding(media), 'visit')}.")
+        visits = {run[0].id for run in VisitReader(session).runs_holding(media).values()}
+        lines.append(f"That is {counted(len(visits), 'visit')}.")
     sightings = session.scalars(
         seen.with_only_columns(Sighting.id).distinct().order_by(Sighting.id).limit(SIGHTINGS_NAMED)
     )

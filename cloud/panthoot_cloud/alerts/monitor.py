@@ -28,6 +28,7 @@ class SightingMonitor:
         self._store = store
         self._settings = settings
         self._destinations = destinations
+        self._cooldown = timedelta(minutes=settings.alert_cooldown_minutes)
         self._started = now()
         self._repeat_finder, self._spotted_to = RepeatFinder(), (0, 0)
         self._watched_at = -1
@@ -43,14 +44,14 @@ class SightingMonitor:
             changes = state_of(session).changes
             queries = unnoted_news(session, at) if changes != self._watched_at else ()
             watched = [each for each in queries if session.execute(each.limit(1)).first()]
-            due = due_digests(session, at, timedelta(minutes=self._settings.alert_cooldown_minutes))
+            due = due_digests(session, at, self._cooldown)
             silent = self._silent_stations(session, at)
         if watched or due or silent:
             with self._store.writing() as session:
                 for query in watched:
                     note(session, query)
                 for station, camera in due:
-                    write_digest(session, station, camera, at, self._destinations)
+                    write_digest(session, station, camera, at, self._cooldown, self._destinations)
                 for name, heard_at in silent:
                     session.add(Occurrence(subject=SILENT, station=name, camera="", at=at, told_at=at))
                     body = f"HQ last heard from it at {heard_at:%Y-%m-%d %H:%M} UTC."

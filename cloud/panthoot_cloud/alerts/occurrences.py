@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Integer, Select, cast, delete, false, func, insert, literal, or_, select
+from sqlalchemy import ColumnElement, Integer, Select, cast, delete, false, func, insert, literal, select
 from sqlalchemy.orm import Session
 
+from panthoot_cloud.alerts.visits import outvoted
 from panthoot_cloud.sightings.labels import labels_in_use
 from panthoot_cloud.store import state_of
 from panthoot_cloud.store.batches import in_batches
@@ -26,6 +27,7 @@ class Subject(NamedTuple):
     """Of a sighting, as it is labelled and named now."""
     watch: int | None = None
     after: int = 0
+    is_voted_on: bool = False
 
 
 def note_intruders(session: Session, sightings: Iterable[int], at: datetime) -> None:
@@ -40,7 +42,9 @@ def unnoted_news(session: Session, at: datetime) -> Iterator[Occurrences]:
     looked_over = state_of(session).looked_over
     for subject in _subjects(session):
         is_news = Sighting.id.between(max(subject.after, looked_over - NEWS_SIGHTINGS) + 1, looked_over)
-        yield _unnoted(subject, at).where(is_news, Media.received_at > at - NEWS)
+        news = _unnoted(subject, at).where(is_news, Media.received_at > at - NEWS)
+        lost = outvoted(session, news.with_only_columns(Sighting.id).correlate(None)) if subject.is_voted_on else []
+        yield news.where(Sighting.id.not_in(lost))
 
 
 def note(session: Session, occurrences: Occurrences) -> None:
@@ -50,7 +54,13 @@ def note(session: Session, occurrences: Occurrences) -> None:
 
 def drop_disproved(session: Session, among: ColumnElement[bool]) -> bool:
     """Forget those that would not be noted now, so that an undo notes them anew. Says whether there were any."""
-    stands = or_(false(), *(_is_of(subject) & subject.is_it for subject in _subjects(session)))
+    stands: ColumnElement[bool] = false()
+    for subject in _subjects(session):
+        noted = (
+            select(Sighting.id).join(Occurrence, Sighting.id == Occurrence.sighting_id).where(among, _is_of(subject))
+        )
+        lost = outvoted(session, noted.correlate(None)) if subject.is_voted_on else []
+        stands |= _is_of(subject) & subject.is_it & Sighting.id.not_in(lost)
     standing = select(Sighting.id).where(Sighting.id == Occurrence.sighting_id, ~Sighting.held, stands)
     disproved = delete(Occurrence).where(among, ~standing.exists()).returning(Occurrence.id)
     return bool(session.scalars(disproved, execution_options={"synchronize_session": False}).all())
@@ -61,7 +71,7 @@ def _subjects(session: Session) -> Iterator[Subject]:
     watches = select(Watch, Individual.name).outerjoin(Individual).order_by(Watch.id)
     for watch, name in session.execute(watches).all():
         is_it = _is_under(watch, lineages) if watch.label else _is_named(watch)
-        yield Subject(watch.label or name, is_it, watch.id, watch.after)
+        yield Subject(watch.label or name, is_it, watch.id, watch.after, is_voted_on=bool(watch.label))
 
 
 def _intruders(lineages: dict[str, Lineage]) -> list[Subject]:
@@ -78,7 +88,7 @@ def _is_named(watch: Watch) -> ColumnElement[bool]:
     matched = select(Match.face_id).filter_by(individual_id=watch.individual_id)
     return Sighting.id.in_(
         select(Face.sighting_id).where((Face.individual_id == watch.individual_id) | Face.id.in_(matched))
-    )
+    ) | (Sighting.individual_id == watch.individual_id)
 
 
 def _is_of(subject: Subject) -> ColumnElement[bool]:

@@ -129,13 +129,13 @@ class VisitReader:
                 found[run[0].id] = run
         return self.visits(list(found.values())), len(ids)
 
-    def count_holding(self, files: Collection[str]) -> int:
-        """How many visits these files are in."""
+    def runs_holding(self, files: Collection[str]) -> dict[str, list[File]]:
+        """For each of these files, those of its visit."""
         connection = self.session.connection()
         rows = (
             row for batch in in_batches(files) for row in connection.execute(FILES.where(Media.id.in_(batch))).all()
         )
-        return len({self.run_of(as_file(row))[0].id for row in rows})
+        return {row.id: self.run_of(as_file(row)) for row in rows}
 
     def place_of(self, file: File) -> Place:
         return self.places.at(file.camera, file.start)

@@ -13,7 +13,7 @@ from sqlalchemy import NullPool, create_engine, event, make_url
 from sqlalchemy.exc import OperationalError
 from support.browsing import match_faces, parts, signed_in
 from support.painted import paint
-from support.samples import ape, column, deliver, other, report
+from support.samples import animal, ape, column, deliver, other, report, sure
 from support.servers import eventually
 
 from panthoot_cloud.alerts.delivery import MQTT, AlertSender, destinations
@@ -394,3 +394,35 @@ def test_a_url_that_apprise_does_not_know_stops_hq_without_being_shown():
     with pytest.raises(PanthootError, match="alert_urls") as refusal:
         destinations([SecretStr("nothing://hunter2")], None)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_paired_cameras_raise_one_alert_for_a_visit_and_a_stuck_clock_hides_no_later_one(watching):
+    admin, person = signed_in(parts(watching.store)), other("person", "person")
+    for camera in ("ridge", "facing", "third"):
+        admin.post(
+            "/api/v1/deployments", json={"station": "north", "camera": camera, "place": "Fig", "start": "2026-01-01"}
+        )
+
+    def passes(number, camera):
+        deliver(watching.store, report(number, person, at="2026-03-01 12:00", camera=camera))
+
+    passes(1, "ridge")
+    passes(2, "facing")
+    (alert,) = watching.after(seconds=5)
+    assert ("facing" in alert, "ridge" in alert, alert.endswith("That is 1 visit.")) == (True, True, True)
+    passes(3, "third")
+    assert watching.after(hours=2) == []
+    passes(4, "third")
+    assert len(watching.after(seconds=5)) == 1
+
+
+def test_a_watched_label_that_loses_its_visits_vote_raises_nothing_until_a_person_gives_it(watching):
+    admin = signed_in(parts(watching.store))
+    deliver(watching.store, report(0, animal([1, 0], sure("leopard"))))
+    admin.post("/api/v1/watches", json={"label": "leopard"}).raise_for_status()
+    deliver(watching.store, report(1, animal([1, 0], sure("leopard")._replace(score=0.6)), at="2026-03-01 12:00:00"))
+    assert watching.after(seconds=1) == []
+    deliver(watching.store, report(2, animal([1, 0], sure("lion")), at="2026-03-01 12:00:01"))
+    assert watching.after(minutes=1) + watching.after(minutes=1) == []
+    admin.post("/api/v1/species/correct", json={"sightings": [2], "label": "leopard"}).raise_for_status()
+    assert len(watching.after(minutes=1)) == 1
