@@ -32,6 +32,7 @@ from panthoot_cloud.store.tables import (
 from panthoot_cloud.store.tables.base import columns_of
 from panthoot_cloud.store.tables.decisions import FaceDecisions, MediaDecisions, SightingDecisions
 from panthoot_cloud.store.tables.sightings import BY_HAND
+from panthoot_cloud.store.tables.species import Region
 from panthoot_cloud.survey.cameras.deployments import settle_deployments
 from panthoot_cloud.survey.cameras.placement import settle_corrections
 from panthoot_cloud.survey.repeats.spots import settle_spots
@@ -45,6 +46,7 @@ REMEMBERED: dict[type[Table], tuple[str, ...]] = {
     Deployment: ("retired",),
     Correction: ("retired",),
     History: ("retired",),
+    Region: ("name",),
     Spot: ("held",),
     Watch: ("individual_id",),
 }
