@@ -82,6 +82,19 @@ def test_its_pages_and_pictures_open(hq):
     assert {page: admin.get(page).status_code for page in pages} == dict.fromkeys(pages, 200)
 
 
+def test_its_files_are_in_visits_that_can_be_checked(hq):
+    admin = signed_in(hq)
+    visits, sightings = (admin.get(f"/api/v1/{name}").json() for name in ("visits", "sightings"))
+    readable = [each["id"] for each in admin.get("/api/v1/media").json() if each["status"] != "unreadable"]
+    assert sorted(file for visit in visits for file in visit["media"]) == sorted(readable)
+    observed = [number for visit in visits for each in visit["observations"] for number in each["sightings"]]
+    assert sorted(observed) == sorted(each["id"] for each in sightings if each["label"] != "blank")
+    for visit in visits:
+        assert admin.get(f"/visits/{visit['id']}").status_code == 200
+        admin.post(f"/api/v1/visits/{visit['id']}").raise_for_status()
+    assert "Every visit is checked" in admin.get("/visits").text
+
+
 def test_its_user_signs_in(hq):
     (client := visitor(hq)).post("/sign-in", data={"name": "reviewer", "password": "a fixture, no secret"})
     assert client.get("/api/v1/sightings").status_code == 200

@@ -40,8 +40,9 @@ class VisitEditor:
         with self._changing() as (change, visit):
             left = {each.taxon.name: each for each in visit.observations}
             if everything:
+                missed = next((each for each in entries if each.was is None), Entry(everything, {}))
                 entries = [Entry(everything, each.details, was) for was, each in left.items()]
-                entries = entries or [Entry(everything, {})]
+                entries = entries or [missed._replace(taxon=everything)]
             for entry in entries:
                 if entry.was is None:
                     _add(change, visit, entry)

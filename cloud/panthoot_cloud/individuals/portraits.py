@@ -23,6 +23,10 @@ class NoPortraitError(PanthootError):
     """The text is the cause alone, without the path."""
 
 
+class NoFaceError(NoPortraitError):
+    pass
+
+
 @dataclass(frozen=True)
 class Portrait:
     source: str
@@ -80,4 +84,4 @@ def _main_face(picture: Picture, models: Models) -> Box:
             if others and largest.area < MAIN_FACE_LEAD * others[0].area:
                 raise NoPortraitError(f"it shows {len(boxes)} faces; crop it to the one that you mean")
             return largest
-    raise NoPortraitError("no ape's face was found; if the photo is already a face crop, say so (--crops)")
+    raise NoFaceError("no ape's face was found; if the photo is already a face crop, say so (--crops)")

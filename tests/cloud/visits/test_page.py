@@ -70,6 +70,7 @@ def test_two_facing_cameras_in_a_rainforest_are_checked_with_under_sixty_keys(pa
                 keys += 2
         expect(page.locator("main")).to_contain_text("Every visit is checked")
     checked = admin.get("/api/v1/visits").json()[::-1]
+    assert admin.get("/api/v1/media/unchecked").json() == []
     assert keys <= 2 * len(visits) < 60
     assert {each["checked_by"] for each in checked} == {"reviewer"}
     assert all("deer" in [each["label"] for each in visit["observations"]] for visit in checked[::3])
@@ -96,6 +97,12 @@ def test_frames_boxes_light_splitting_and_undoing_have_keys(page, store, tmp_pat
         for key in ("h", "4", "Enter"):
             page.keyboard.press(key)
         expect(page.locator("#toast")).to_contain_text("4 deer")
+
+
+def test_tab_stops_at_one_file_of_the_empty_ones(page, store):
+    deliver(store, *(report(number) for number in range(20)))
+    with browsing(page, parts(store), "/empty-files"):
+        expect(page.locator(".cards :is(a, input):not([tabindex='-1'])")).to_have_count(2)
 
 
 def test_tab_stops_once_in_a_long_list(page, store):

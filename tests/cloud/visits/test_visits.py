@@ -97,6 +97,14 @@ def test_checking_keeps_the_vote_and_the_details_and_can_be_undone(any_store):
     assert visits(admin, unchecked=True) == before
 
 
+def test_a_person_in_an_empty_visit_goes_on_the_file_that_is_shown(store, admin):
+    deliver(store, file(1, 0), file(2, 1))
+    say(admin, 1, label="person", observations=[{"file": media_id(2)}]).raise_for_status()
+    assert [(each["media"]["id"], each["hidden"]) for each in admin.get("/api/v1/sightings").json()] == [
+        (media_id(2), True)
+    ]
+
+
 def test_a_late_file_reopens_its_visit_and_is_not_checked_unseen(store, admin):
     deliver(store, file(1, 0, LION))
     say(admin, 1).raise_for_status()

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.individuals.faces import FaceFilter, Group, find_faces, get_face, largest_groups
-from panthoot_cloud.individuals.portraits import NoPortraitError, Portrait, read_portrait, require_ape
+from panthoot_cloud.individuals.portraits import NoFaceError, NoPortraitError, Portrait, read_portrait, require_ape
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
 from panthoot_cloud.matching import gallery
 from panthoot_cloud.privacy.masking import picture_of_face
@@ -154,5 +154,8 @@ def _portrait(upload: UploadFile, models: Models, is_crop: bool) -> Portrait:
             shutil.copyfileobj(upload.file, file)
         try:
             return replace(read_portrait(path, models, is_crop=is_crop), source=upload.filename or "a photo")
+        except NoFaceError as error:
+            advice = "If the photo is already cropped to the head, tick the box that says so."
+            raise HTTPException(422, f"{upload.filename}: no ape's face was found. {advice}") from error
         except NoPortraitError as error:
             raise HTTPException(422, f"{upload.filename}: {error}") from error

@@ -104,7 +104,7 @@ def settle(
     entries = []
     for each in observations:
         details = each.model_dump(include=set(Details.model_fields), exclude_none=True)
-        if name := each.label or each.was or (details and label):
+        if name := each.label or each.was or label:
             entries.append(Entry(known_taxon(session, hq, name), details, each.was, each.file))
         elif details:
             raise RefusedError("Give the species of the animal that you add.")

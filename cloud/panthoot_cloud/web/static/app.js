@@ -84,7 +84,8 @@ async function refresh(address = location.href, { unasked = false } = {}) {
   if (turn !== refreshes) return;
   const main = document.querySelector("main");
   const typing = document.activeElement.closest(FIELD);
-  if (unasked && (busy || typing?.matches("select, [type=password]"))) return start();
+  const hasChosenFile = [...main.querySelectorAll("[type=file]")].some((field) => field.files.length);
+  if (unasked && (busy || hasChosenFile || typing?.matches("select, [type=password]"))) return start();
   if (unasked && main.dataset.seen) fresh.dataset.seen = main.dataset.seen;
   if (unasked && !stream && drawn === fresh.outerHTML) return start();
   drawn = fresh.outerHTML;
@@ -207,7 +208,7 @@ function step(event) {
 }
 
 // Tab stops once in a grid of pictures or a table, however long it is. Arrows move within it.
-const controlsOf = (item) => [item, ...item.querySelectorAll("*")].filter((each) => each.matches("a[href], button, input:not([type=hidden]), select, summary") && !each.closest(".links"));
+const controlsOf = (item) => [item, ...item.querySelectorAll("*")].filter((each) => each.matches("a[href], button, input:not([type=hidden]), select, summary"));
 const stopsIn = (list) => [...list.children].filter((item) => !item.hidden && controlsOf(item).length);
 
 function rove(list) {
