@@ -25,7 +25,7 @@ Port = Annotated[int | None, typer.Option(metavar="N", help="The port of HQ's pa
 BrokerUrl = Annotated[str | None, typer.Option("--broker", metavar="URL", help="Such as mqtts://host:8883.")]
 SpeciesList = Annotated[
     str | None,
-    typer.Option(metavar="LIST", help="african-forest, african-savanna, north-america, europe, or your own CSV file."),
+    typer.Option(metavar="LIST", help="A shipped list, such as african-forest or neotropics, or your own table."),
 ]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Ray cluster.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
