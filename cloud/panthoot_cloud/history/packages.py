@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.history.statements import Entry, Reading, Statement, Vocabulary, rows_of
 from panthoot_cloud.names import counted
+from panthoot_cloud.survey.sheets.catalogue_reader import as_word
+from panthoot_cloud.survey.sheets.cells import is_empty
 from panthoot_cloud.survey.sheets.columns import Sheet, at_row, deployment_rows
 from panthoot_core.tables import Cells, Row, read_table
 from panthoot_core.vision.boxes import Box
@@ -41,6 +43,12 @@ _DETAILS = {
     "age_class": "lifeStage",
     "behaviour": "behavior",
     "note": "observationComments",
+}
+
+_KEYWORDS = {
+    "observationLevel": ("media", "event"),
+    "observationType": ("animal", "human", "vehicle", "blank", "unknown", "unclassified"),
+    "classificationMethod": ("human", "machine", ""),
 }
 
 MAX_TABLE_BYTES = 500_000_000
@@ -73,6 +81,7 @@ def read_package(tables: Mapping[str, bytes], words: Vocabulary) -> Reading:
     events, unused = defaultdict(list), 0
     for where, cells in _rows(tables, "observations"):
         with at_row(where):
+            cells |= {column: _keyword(column, cells[column]) for column in _KEYWORDS}
             said = _statement(cells, words)
             unused += said is None
             if cells["observationLevel"] == "event":
@@ -145,9 +154,10 @@ class _Package:
 
 
 def _rows(tables: Mapping[str, bytes], name: str) -> Iterator[Row]:
-    """Without the files' EXIF, which may hold exact positions."""
+    """Without the files' EXIF, which may hold exact positions. R writes NA in an empty cell."""
     columns = dict.fromkeys((each for each in COLUMNS[name].split() if each != "exifData"), ())
-    return rows_of(f"{name}.csv", read_table(f"{name}.csv", tables[name], columns, _REQUIRED[name]))
+    for where, cells in rows_of(f"{name}.csv", read_table(f"{name}.csv", tables[name], columns, _REQUIRED[name])):
+        yield where, Cells((column, cell) for column, cell in cells.items() if not is_empty(cell))
 
 
 def _statement(cells: Cells, words: Vocabulary) -> Statement | None:
@@ -157,6 +167,12 @@ def _statement(cells: Cells, words: Vocabulary) -> Statement | None:
     species = (cells["scientificName"] or kind) if kind == "animal" else kind
     details = {detail: cells[column] for detail, column in _DETAILS.items()}
     return words.statement(species, cells["individualID"], _box(cells), **details)
+
+
+def _keyword(column: str, cell: str) -> str:
+    if (word := as_word(cell)) not in _KEYWORDS[column]:
+        raise RefusedError(f"{cell!r} is no {column}. Write {' or '.join(filter(None, _KEYWORDS[column]))}.")
+    return word
 
 
 def _box(cells: Cells) -> Box | None:

@@ -1,6 +1,6 @@
 """A table with a row for each file or record, as camtrapR and Timelapse write them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from panthoot_cloud.errors import RefusedError
@@ -13,15 +13,21 @@ from panthoot_cloud.survey.sheets.dates import DateOrder, Dates, order_in
 from panthoot_core.tables import Cells, plain, read_table
 
 _OF_AN_ANIMAL: Columns = {
-    "species": ("scientific name", "common name", "species name", "animal", "espèce", "especie"),
-    "count": ("number", "number of animals", "how many", "group size", "species count"),
-    "sex": ("gender",),
-    "age_class": ("age", "life stage"),
-    "behaviour": ("behavior", "activity"),
+    "species": ("species name", "espèce", "especie"),
+    "count": ("metadata count", "number", "number of animals", "how many", "group size", "species count"),
+    "sex": ("gender", "metadata sex"),
+    "age_class": ("age", "life stage", "metadata age"),
+    "behaviour": ("behavior", "activity", "metadata behaviour"),
     "individual": ("individual id", "individual name"),
 }
 _SETS = "", "1", "2", "3", "4", "5"
 """A Timelapse template repeats its fields for each further species in a picture."""
+
+_SPECIES = "scientific name", "common name", "animal"
+"""These stand in where a table has no `Species`."""
+
+_PLACES = "station", "place", "site", "location"
+_NOTES = "note", "comment", "remark"
 
 COLUMNS: Columns = {
     "file": ("file name", "image", "image name"),
@@ -30,11 +36,11 @@ COLUMNS: Columns = {
     "moment": ("date time", "date time original", "timestamp"),
     "date": (),
     "time": (),
-    "station": ("site", "location", "place"),
     "camera": ("camera id", "camera name"),
-    "note": ("notes", "comment", "comments", "remarks"),
+    **dict.fromkeys((*_SPECIES, *_PLACES), ()),
+    **{column: (f"{column}s",) for column in _NOTES},
     **{
-        column + number: [f"{each}{number}" for each in (*others, f"metadata {column}")]
+        column + number: [f"{each}{number}" for each in others]
         for column, others in _OF_AN_ANIMAL.items()
         for number in _SETS
     },
@@ -51,7 +57,7 @@ def read_records(name: str, content: bytes, words: Vocabulary, order: DateOrder 
     sheet = Sheet(list(rows_of(name, table)), table.headings, table.unknown, table.other_sheets)
     if not sheet.headings.keys() & {"moment", "date"}:
         raise RefusedError(f"{name} needs a column `DateTime`, since cameras use each file name many times.")
-    if not any(column.startswith(("species", _TALLY)) for column in sheet.headings):
+    if not any(column.startswith(("species", *_SPECIES, _TALLY)) for column in sheet.headings):
         raise RefusedError(f"{name} needs a column `Species`, or one for each species with its count.")
 
     dates = Dates(sheet.cells("moment", "date"), order or order_in(sheet.headings.values()), by_camera=True)
@@ -63,25 +69,34 @@ def read_records(name: str, content: bytes, words: Vocabulary, order: DateOrder 
                 silent += 1
                 continue
             parts = (cells[column].replace("\\", "/").strip("/") for column in ("root", "folder", "file"))
-            new = Entry(where, "/".join(filter(None, parts)), _time(cells, dates), cells["station"], cells["camera"])
+            new = Entry(
+                where, "/".join(filter(None, parts)), _time(cells, dates), _first(cells, _PLACES), cells["camera"]
+            )
         entries.setdefault((new.path, new.at, new.place, new.camera), new).statements += said
     notes = [f"Passing over {counted(silent, 'row')} with no species. Those files stay to be checked."] * bool(silent)
     return Reading(list(entries.values()), notes + [f"Ignoring {each}." for each in sheet.ignored([])])
 
 
 def _statements(cells: Cells, headings: Mapping[str, str], words: Vocabulary) -> Iterator[Statement | None]:
+    if not any(column.startswith("species") for column in headings):
+        cells["species"] = _first(cells, _SPECIES)
+    note = "; ".join(cells[column] for column in _NOTES if not is_empty(cells[column]))
     for number in _SETS:
         if cells["species" + number]:
             # A table may number its species and leave the first one's other fields bare.
             bare = number == "1" and "species" not in headings
             own = {each: cells[each + number] or (cells[each] if bare else "") for each in _OF_AN_ANIMAL}
-            yield words.statement(own.pop("species"), own.pop("individual"), None, note=cells["note"], **own)
+            yield words.statement(own.pop("species"), own.pop("individual"), None, note=note, **own)
     for column in headings:
         if column.startswith(_TALLY) and (cell := cells[column]):
             is_ticked = None if cell.isdecimal() else spelled(cell, ANSWERS)
             if is_ticked or (is_ticked is None and count_in(cell)):
                 count = "" if is_ticked else cell
-                yield words.statement(column.removeprefix(_TALLY), count=count, note=cells["note"])
+                yield words.statement(column.removeprefix(_TALLY), count=count, note=note)
+
+
+def _first(cells: Cells, columns: Iterable[str]) -> str:
+    return next((cells[column] for column in columns if not is_empty(cells[column])), "")
 
 
 def _time(cells: Cells, dates: Dates) -> datetime | None:

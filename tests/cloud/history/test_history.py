@@ -162,6 +162,16 @@ def test_an_unclear_table_is_refused_with_the_cause(admin, name, content, cause)
     assert admin.get("/api/v1/history").json() == []
 
 
+def test_columns_that_say_much_the_same_may_stand_side_by_side(store, admin):
+    deliver(store, photo(1, LION))
+    header = "File,DateTime,Site,Station,Animal,Species,metadata_Species,Notes,Comments"
+    bring(
+        admin, f"{header}\nIMG_1.JPG,2026-03-01 08:00:11,Park,ridge,true,leopard,leopard,wet,limps"
+    ).raise_for_status()
+    HistoryMatcher(store).catch_up()
+    assert seen(admin, "note") == [[("leopard", 1, "wet; limps")]]
+
+
 @pytest.fixture
 def example(data):
     return data / "formats" / "camtrap-dp" / "example"
