@@ -20,10 +20,10 @@ MAX_CLASSES = 64
 FOREIGN_ODDS = 0.03
 """Of an animal of another region."""
 
-SCENERY_ODDS = 0.1
+SCENERY_ODDS = 0.3
 """Of "blank": the detector saw an animal, and a small or dark one looks like a shadow to a classifier."""
 
-ABUNDANCE_POWER = 0.7
+ABUNDANCE_POWER = 0.5
 """A class counts by its number in the survey to this power. At 1, common species would swallow rare ones."""
 
 OWN_POWER = 0.5

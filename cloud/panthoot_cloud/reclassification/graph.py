@@ -1,5 +1,6 @@
 """Which detections look alike, and what that says about each."""
 
+import math
 from typing import NamedTuple, Self
 
 import faiss
@@ -7,26 +8,25 @@ import numpy as np
 
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_core.vision.boxes import Floats
-from panthoot_core.vision.vectors import unit, whitening
+from panthoot_core.vision.vectors import unit
 
 DIMENSIONS = 128
-SHRINKAGE = 20.0
 
 NEIGHBOURS = 10
-TEMPERATURE = 0.1
+TEMPERATURE = 0.05
 """A neighbour's weight is exp(cosine / TEMPERATURE)."""
 
 OWN_COSINE = 0.25
 """A detection is its own neighbour at this cosine, so that one with no look-alikes hears mostly itself."""
 
-PASSED_ON = 0.7
+PASSED_ON = 0.85
 """The share of what a detection tells its neighbours that it heard from its own."""
 
 MAX_REMOTENESS = 2.5
 """Everything has nearest neighbours, even the one skunk among deer. Past this, they are no look-alikes."""
 
-FALL_OFF = 3.0
-"""The likeness of two detections is exp(FALL_OFF * (cosine - 1))."""
+FALL_OFF = 4.0
+"""The likeness of two detections grows as exp(FALL_OFF * cosine)."""
 
 _LEAST_DISTANCE = 0.01
 """Frames of one burst are nearly equal, which does not make everything else remote."""
@@ -38,15 +38,16 @@ _CELLS_SEARCHED = 6
 
 
 def learn_space(vectors: Floats) -> Floats:
-    """Without what the whole survey shares, and with less of light and backdrop, which vary the most."""
+    """Without what the whole survey shares, and in the directions in which it varies the most."""
     centred = vectors - vectors.mean(axis=0)
     sample = centred[:: len(centred) // _SAMPLE + 1]
-    return unit(centred @ whitening(sample / len(sample) ** 0.5, SHRINKAGE)[:, -DIMENSIONS:])
+    _, directions = np.linalg.eigh(sample.T @ sample)
+    return unit(centred @ directions[:, -DIMENSIONS:])
 
 
 def likeness(some: Floats, others: Floats) -> Floats:
-    """From 0 to 1, with a row for each of the first."""
-    alike: Floats = np.exp(FALL_OFF * (some @ others.T - 1))
+    """A row for each of the first. Twins have 1 and strangers about 0, so that many answers never add up on those."""
+    alike: Floats = np.expm1(FALL_OFF * (some @ others.T)) / math.expm1(FALL_OFF)
     return alike
 
 

@@ -8,7 +8,7 @@ from panthoot_cloud.reclassification.paper import bird_overrides
 from panthoot_core.species.taxonomy import BLANK, Taxon, holds
 from panthoot_core.vision.boxes import Floats
 
-KEPT_CHANCE = 0.6
+KEPT_CHANCE = 0.45
 """A first label stays while it is this likely."""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.reclassification.beliefs import first_beliefs, shares
-from panthoot_cloud.reclassification.classes import Classes, is_narrow
+from panthoot_cloud.reclassification.classes import Classes
 from panthoot_cloud.reclassification.detections import Answers, Detections, Result
 from panthoot_cloud.reclassification.graph import Graph, chunks, learn_space, likeness
 from panthoot_cloud.reclassification.labeller import Labeller
@@ -26,24 +26,28 @@ MAX_TEACHERS = 600
 MERGE_EVIDENCE = 1.5
 """Once people have called about this many white-tailed deer just "deer", the two are one class."""
 
-HALF_TAUGHT = 10
+HALF_TAUGHT = 30
 """A detection is half taught after this many answers, and wholly by one about its twin.
 
-That share of its odds is lost by a class that no answer names. The next three take effect as far.
+SHARPENING and HEARD_POWER take effect as far as it is taught.
 """
 
-VAGUE_DOUBT = 2
-"""The power of that loss for "animal", "blank" and the like, to which any answer is preferable."""
+PATIENCE = 1.0
+"""A class loses half of its odds once this many answers were expected to name it, and none did.
 
-SHARPENING = 2.0
+Answers about other animals cost it nothing, as when a person labels one species many times over.
+"""
+
+DISTRUST = 4.0
+"""A belief that nearby answers have cut to a half loses another half, this many times over, if one is its twin."""
+
+SHARPENING = 1.5
 """What is added to the power of a corrected belief."""
 
-HEARD_POWER = 0.5
+HEARD_POWER = 0.25
 """The weight of the corrected beliefs of a detection's look-alikes."""
 
-LEAST_ODDS = 0.1
-"""However many answers there are, a species that none names may still turn up."""
-
+_LEAST_BELIEF = 1e-6
 _LEAST_HEARD = 0.05
 _ROUNDS = 3
 
@@ -78,21 +82,20 @@ class Learner:
             beliefs[:, above] += beliefs[:, below]
             beliefs[:, below] = 0
 
+        expected, met = beliefs[rows].sum(axis=0), said.sum(axis=0)
+        odds = ((met + PATIENCE) / (expected + PATIENCE)).clip(max=1)
         some = _balanced(zip(columns.tolist(), beliefs[rows].argmax(axis=1).tolist(), strict=True))
         teachers, surprises = self._space[rows[some]], said[some] - beliefs[rows[some]]
         weights = np.linalg.solve(likeness(teachers, teachers) + RIDGE * np.eye(len(some), dtype=np.float32), surprises)
         nearest = np.zeros((len(beliefs), 1), np.float32)
         for chunk in chunks(len(beliefs)):
             alike = likeness(self._space[chunk], teachers)
-            beliefs[chunk] += alike @ weights
-            nearest[chunk, 0] = alike.max(axis=1).clip(max=1)
+            nearest[chunk, 0] = alike.max(axis=1).clip(0, 1)
+            moved = (beliefs[chunk] + alike @ weights).clip(min=_LEAST_BELIEF)
+            beliefs[chunk] = moved * (moved / np.maximum(moved, beliefs[chunk])) ** (DISTRUST * nearest[chunk])
 
         taught = 1 - (1 - nearest) * HALF_TAUGHT / (len(rows) + HALF_TAUGHT)
-        doubts = np.where(
-            is_said @ under > 0, 0, [1 if is_narrow(each) else VAGUE_DOUBT for each in classes.taxa.values()]
-        )
-        odds = (1 - taught).clip(min=LEAST_ODDS) ** doubts.astype(np.float32)
-        beliefs = shares((beliefs.clip(min=1e-6) * odds) ** (1 + SHARPENING * taught))
+        beliefs = shares((beliefs * odds) ** (1 + SHARPENING * taught))
         beliefs[rows] = said
         beliefs = shares(beliefs * (self._graph.spread(beliefs, _ROUNDS) + _LEAST_HEARD) ** (HEARD_POWER * taught))
         beliefs[rows] = said

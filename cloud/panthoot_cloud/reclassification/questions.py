@@ -17,10 +17,10 @@ CANDIDATES = 1500
 ODDITIES = 300
 """The questions come from an even sample of a large survey, and from its oddest detections."""
 
-ODD_EVERY = 8
+ODD_EVERY = 5
 """This often, the question is the detection that looks least like the species it is taken for."""
 
-LEAST_DOUBT = 0.03
+LEAST_DOUBT = 0.1
 """A classifier can be sure and wrong, so a crowd that nobody has looked at is always worth a question."""
 
 _COMPARED = 2000

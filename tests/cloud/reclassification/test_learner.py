@@ -67,6 +67,12 @@ def test_answers_for_a_common_species_do_not_swallow_a_rare_one():
     assert survey.labels(dict.fromkeys(range(40), taxon("impala")))[2] == {"serval"}
 
 
+def test_many_answers_for_one_animal_leave_what_others_are_taken_for():
+    doubtful = guessed(lion=0.7, leopard=0.1)
+    survey = Survey((sure("impala"), 0, 150), (doubtful, 1, 30), (unsure(), 2, 30))
+    assert survey.labels(dict.fromkeys(range(100), taxon("okapi"))) == [{"okapi"}, {"lion"}, {"animal"}]
+
+
 def test_a_species_too_rare_to_have_a_class_keeps_its_first_label(monkeypatch):
     monkeypatch.setattr(beliefs, "MAX_CLASSES", 2)
     assert Survey((sure("impala"), 0, 30), (sure("lion"), 1, 30), (sure("serval"), 2, 2)).labels()[2] == {"serval"}
@@ -79,11 +85,10 @@ def test_a_few_answers_teach_what_no_first_label_names(first, answer):
     assert survey.labels(dict.fromkeys(range(4), answer)) == [{answer.name}, {"impala"}, {"mammal"}]
 
 
-def test_one_answer_is_enough_for_most_close_look_alikes():
-    survey = Survey((unsure(), 0, 30), (unsure(), 1, 30), (sure("impala"), 2, 30))
-    refined = survey.learner.taught({0: taxon("okapi")}).refinements
-    assert len(refined) >= 15
-    assert {(survey.groups[row], each.taxon.name) for row, each in refined.items()} == {(0, "okapi")}
+@pytest.mark.parametrize("first", [unsure(), unsure(lion=0.4, leopard=0.3), sure("bobcat")])
+def test_one_answer_is_enough_for_close_look_alikes(first):
+    survey = Survey((first, 0, 30), (unsure(), 1, 30), (sure("impala"), 2, 30))
+    assert survey.labels({0: taxon("okapi")}) == [{"okapi"}, {"animal"}, {"impala"}]
 
 
 def test_two_new_animals_of_one_group_stay_apart():

@@ -118,12 +118,9 @@ def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer)
     assert [correct(label="okkapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
     assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
     assert len(reviewer.get("/api/v1/species/review?label=mammal").json()) == 11
-    page = reviewer.get("/?limit=500").text
-    assert ("Corrected by admin from “animal”" in page, "Refined from" in page, "<b>okapi" in page) == (
-        True,
-        True,
-        False,
-    )
+    corrected, refined = (reviewer.get(f"/sightings/{sighting}").text for sighting in (9, 13))
+    assert "Corrected by admin from “animal”" in corrected
+    assert ("Refined from" in refined, "<b>okapi" in corrected) == (True, False)
 
 
 def test_corrections_made_under_another_embedder_go_on_teaching_from_their_pictures(any_store):
