@@ -1,10 +1,8 @@
 """Where the survey is, for an HQ that was given no species list."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from panthoot_cloud.errors import RefusedError
-from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Deployment
 from panthoot_cloud.store.tables.species import Region
 from panthoot_core.species.regions import regions_at
@@ -23,11 +21,3 @@ def survey_regions(session: Session) -> frozenset[str]:
     positions = session.execute(select(Deployment.latitude, Deployment.longitude).where(~Deployment.retired).distinct())
     known = ((north, east) for north, east in positions if north is not None and east is not None)
     return frozenset(region for position in known for region in regions_at(*position) or {ELSEWHERE})
-
-
-def choose_region(store: Store, name: str) -> None:
-    if name not in CHOICES:
-        raise RefusedError(f"There is no region {name!r}. Choose one of {', '.join(CHOICES)}.")
-    with store.writing() as session:
-        session.execute(delete(Region))
-        session.add(Region(name=name))

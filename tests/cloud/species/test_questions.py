@@ -124,5 +124,7 @@ def test_the_region_is_where_the_cameras_stand_until_a_person_says(any_store):
     assert client.post(f"{API}/region", json={"name": "atlantis"}).is_client_error
     client.post(f"{API}/region", json={"name": "african-forest"}).raise_for_status()
     assert known() == (["african-forest"], {"onca"})
+    client.post("/api/v1/actions/undo", json={}).raise_for_status()
+    assert known() == (["neotropics"], {"pardus"})
     hq.models().site = SiteList.named("europe")
     assert known() == (None, set())

@@ -7,11 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, HTTPException
 from pydantic import BaseModel
 
+from panthoot_cloud.decisions.region import choose_region
 from panthoot_cloud.species import asking, naming, region
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.api.faces import TheCatalogue
 from panthoot_cloud.web.context import Hq, Id, Limit, Reading, Reviewer, ThisHq
-from panthoot_cloud.web.views import ActionView, Done, SightingView, Viewer
+from panthoot_cloud.web.views import ActionView, SightingView, Viewer
 from panthoot_core.protocol.fields import Words
 from panthoot_core.species.taxonomy import Lineage, Taxon, as_label, lineage_of
 
@@ -104,11 +105,10 @@ def correct(
     return catalogue.correct(sightings, taxon)
 
 
-@router.post("/region")
-def choose_region(hq: ThisHq, _: Reviewer, name: Annotated[Words, Body(embed=True)]) -> Done:
+@router.post("/region", response_model=ActionView)
+def set_region(hq: ThisHq, reviewer: Reviewer, name: Annotated[Words, Body(embed=True)]) -> Action:
     """A shipped list's name, or "elsewhere". It takes the place of the cameras' positions."""
-    region.choose_region(hq.store, name)
-    return Done(summary=f"the survey's region is {name}")
+    return choose_region(hq.store, reviewer.name, name)
 
 
 def known_taxon(session: Reading, hq: Hq, label: str, group: str | None = None) -> Taxon:
