@@ -1,10 +1,11 @@
 """How much of a survey ends at the right species, as a person who knows the truth answers HQ's questions."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,7 +26,10 @@ from panthoot_core.vision.vectors import unpack
 
 BURST_SECONDS = 10
 BURST_GREY_LEVELS = 4
-"""A photo is of the last one's burst if taken this soon after it or, with no times, if most of it is this alike."""
+"""Two photos of an animal are of one burst if taken this close together or, with no times, if they are this alike."""
+
+BURST_REACH = 300
+"""How many photos may lie between two of a burst: collections get shuffled."""
 
 FIRST_LABELS = "first labels"
 
@@ -61,10 +65,12 @@ class _Shot(NamedTuple):
     at: datetime | None
     grey: Floats
 
-    def follows(self, last: "_Shot") -> bool:
-        if self.at and last.at:
-            return self.truth == last.truth and abs((self.at - last.at).total_seconds()) <= BURST_SECONDS
-        return self.truth == last.truth and float(np.median(np.abs(self.grey - last.grey))) <= BURST_GREY_LEVELS
+    def goes_with(self, other: Self) -> bool:
+        if self.truth != other.truth:
+            return False
+        if self.at and other.at:
+            return abs((self.at - other.at).total_seconds()) <= BURST_SECONDS
+        return float(np.median(np.abs(self.grey - other.grey))) <= BURST_GREY_LEVELS
 
 
 def true_photos(folder: Path, taxa: Sequence[Taxon], labels: Path | None) -> dict[Path, Taxon]:
@@ -87,13 +93,14 @@ def analysed(photos: Sequence[Path], models: Models) -> Iterator[Findings]:
 def survey_of(photos: Mapping[Path, Taxon], found: Iterator[Findings]) -> Survey:
     """The best animal of each photo, as a station labelled it."""
     labels, vectors, truths, bursts = [], [], [], []
-    last, burst = None, 0
-    for (path, truth), findings in zip(photos.items(), found, strict=True):
+    earlier: deque[tuple[_Shot, int]] = deque(maxlen=BURST_REACH)
+    for number, ((path, truth), findings) in enumerate(zip(photos.items(), found, strict=True)):
         if findings.status == "unreadable":
             raise PanthootError(f"{path}: {findings.error}")
         grey = np.asarray(read_picture(path).convert("L").resize((32, 24)), np.float32)
         shot = _Shot(truth, None if findings.time_source == "mtime" else findings.captured_at, grey)
-        burst, last = burst + (not (last and shot.follows(last))), shot
+        burst = next((burst for other, burst in earlier if shot.goes_with(other)), number)
+        earlier.appendleft((shot, burst))
         if (best := max(findings.tracks, key=lambda track: track.score, default=None)) and best.species_vector:
             labels.append(Labelled(Taxon(best.label, best.lineage), best.label_score, best.top_five))
             vectors.append(unpack(best.species_vector))
