@@ -5,6 +5,7 @@ Fitting to the sightings is slow and takes its turn. Teaching a fit people's ans
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 
 from sqlalchemy import select
@@ -19,6 +20,7 @@ from panthoot_cloud.species.labelled_examples import embed_teachers
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Sighting
 from panthoot_core.inference.models import Models
+from panthoot_core.species.taxonomy import Taxon
 
 POLL_SECONDS = 0.25
 
@@ -34,6 +36,8 @@ class Refiner:
         self, store: Store, method: Method, precision: float, models: Callable[[], Models] | None = None
     ) -> None:
         """`models` gives HQ's own species list and embedder."""
+        self.answered: list[Taxon] = []
+        """What people have answered with. At the start the commonest are first, and later ones join at the end."""
         self._store = store
         self._method = method
         self._precision = precision
@@ -95,6 +99,8 @@ class Refiner:
             fits = self._fits if new is None else new
             for fit in fits:
                 fit.teach(answers)
+            said = dict(Counter(answers.values()).most_common())
+            self.answered = [taxon for taxon in dict.fromkeys([*self.answered, *said]) if taxon in said]
             self._fits, self._taught_to, self._latest_answered = fits, version, max(answers, default=0)
             self._teaching_seconds = time.monotonic() - started
 

@@ -28,7 +28,7 @@ def page(store):
 
 
 def test_the_region_is_asked_once_and_questions_are_answered_by_key_or_by_any_name(page, store):
-    answers = page.locator("#progress dt:text-is('Answers') + dd")
+    answers = page.locator("#answers")
     page.get_by_role("button", name="African savanna").click()
     expect(page.get_by_text("Where are the cameras?")).to_have_count(0)
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
@@ -38,4 +38,7 @@ def test_the_region_is_asked_once_and_questions_are_answered_by_key_or_by_any_na
     expect(page.locator("#labels option[value=chui]")).to_have_text("leopard")
     page.keyboard.type("i\n")
     expect(answers).to_have_text("2")
-    assert sorted(filter(None, column(store, Sighting.corrected_label))) == ["leopard", "lion"]
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+    page.keyboard.press("a")  # the first animal answered keeps this key
+    expect(answers).to_have_text("3")
+    assert sorted(filter(None, column(store, Sighting.corrected_label))) == ["leopard", "lion", "lion"]

@@ -43,6 +43,7 @@ def _question(request: Request, session: Reading, hq: Hq, person: Person, skippe
         question=question,
         detail=question and sightings.read_sighting(session, hq, person, question.sighting.id),
         frame=question and box_in_frame(session, question.sighting.id),
+        answered=[taxon.name for taxon in hq.refiner.answered if taxon.lineage and not taxon.is_human],
         is_waiting=bool(waiting),
         skipped=skipped,
         next_skipped=skipped + place + 1,
