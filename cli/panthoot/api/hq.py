@@ -9,16 +9,20 @@ from sqlalchemy.orm import Session
 
 from panthoot.api.inputs import AnyPath
 from panthoot.api.loading import settings_of
+from panthoot.api.population import Density, area_of
 from panthoot_cloud.exports import rows
-from panthoot_cloud.exports.options import Identities, Options
+from panthoot_cloud.exports.options import Options
 from panthoot_cloud.store import Store
+from panthoot_cloud.survey.population import population_of
+from panthoot_cloud.survey.records import read_records
+from panthoot_cloud.survey.sampling import Identities, Sessions
 from panthoot_core.errors import PanthootError, summarise
 
 Day = date | str
 
 
 class HQ:
-    """Each method gives a list of flat dictionaries, which `pandas.DataFrame` takes, from one moment of the store."""
+    """Each method reads one moment of the store. Lists are of flat dictionaries, which `pandas.DataFrame` takes."""
 
     def __init__(self, data: AnyPath | None = None, **settings: object) -> None:
         """`data` is HQ's data folder. For PostgreSQL, give the setting `database` instead."""
@@ -54,6 +58,31 @@ class HQ:
         """The catalogue, in the order of its names."""
         with self._reading() as session:
             return rows.individual_rows(session)
+
+    def estimate_density(
+        self,
+        *,
+        species: str = "chimpanzee",
+        start: Day | None = None,
+        end: Day | None = None,
+        station: str | None = None,
+        identities: Identities = "confirmed",
+        occasion_days: int = 1,
+        sessions: Sessions = "one",
+        split: Day | None = None,
+        buffer: float | None = None,
+        outline: AnyPath | None = None,
+        by_sex: bool = False,
+        infants: bool = False,
+    ) -> Density:
+        """As `panthoot.estimate_density`, from the names that HQ holds. It is the figure of the Population page.
+
+        `sessions` compares each year, quarter or month, and `split` the times before and from a day.
+        """
+        question = export_options(locals() | {"area": area_of(outline)})
+        with self._reading() as session:
+            found = population_of(read_records(session), question)
+        return Density(**found.as_record(), text=found.as_text())
 
     @contextmanager
     def _reading(self) -> Iterator[Session]:

@@ -36,6 +36,9 @@ class Density(Result):
     periods: list[dict[str, Any]]
     cautions: list[str]
     text: str = field(repr=False)
+    visits: int | None = None
+    unnamed_visits: int | None = None
+    """These two are of apes, and only HQ knows them."""
 
     def __str__(self) -> str:
         return self.text
@@ -55,7 +58,11 @@ def estimate_density(
     `buffer` is in metres, and by default chosen from sigma. `outline` is a GeoJSON file to count the animals in.
     `by_sex` gives each sex its own g0 and sigma, and `infants` counts dependent infants too.
     """
-    area = outline_area(str(outline), as_path(outline).read_bytes()) if outline else None
+    area = area_of(outline)
     surveys = read_surveys(as_path(captures), [as_path(each) for each in listed(traps)])
     found = estimate(surveys, buffer=buffer, by_sex=by_sex, infants=infants)
     return Density(**as_record(found, area), text=as_text(found, area))
+
+
+def area_of(outline: AnyPath | None) -> float | None:
+    return outline_area(str(outline), as_path(outline).read_bytes()) if outline else None

@@ -4,7 +4,7 @@ import json
 import mimetypes
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,17 @@ from panthoot_cloud.exports.source import (
     ExportedFile,
     ExportedSighting,
     ExportSource,
+    Stint,
     csv_table,
 )
 from panthoot_cloud.exports.visits import timed_visits
 from panthoot_cloud.history.packages import BOX_COLUMNS, COLUMNS
-from panthoot_cloud.individuals.ages import age_class_on
+from panthoot_cloud.individuals.ages import AGE_CLASSES, age_class_on, latest_age_class
 from panthoot_cloud.names import scientific_name
 from panthoot_cloud.store.tables import Deployment, Individual
 from panthoot_cloud.store.tables.sightings import BY_HAND
-from panthoot_cloud.survey.cameras.deployments import Period
 from panthoot_cloud.survey.cameras.positions import ROUNDED_DEGREES, ROUNDED_METRES, Position, position_of
+from panthoot_cloud.survey.sampling import first_and_last_day, sites_of
 from panthoot_cloud.visits.reader import Visit
 from panthoot_cloud.visits.voting import MIXED
 from panthoot_core import __version__
@@ -37,21 +38,32 @@ _LIFE_STAGES = {"infant": "juvenile", "elderly": "adult"}
 
 Fields = dict[str, Any]
 
+_INDIVIDUALS: Fields = {
+    "fields": [
+        {"name": "individualID", "type": "string", "constraints": {"required": True}},
+        {"name": "scientificName", "type": "string"},
+        {"name": "sex", "type": "string", "constraints": {"enum": ["female", "male"]}},
+        {"name": "ageClass", "type": "string", "constraints": {"enum": AGE_CLASSES}, "description": "On the last day."},
+    ],
+    "primaryKey": "individualID",
+}
+
 
 def write(source: ExportSource, folder: Path) -> None:
     source.require_deployments("latitude", "utc_offset")
+    stints, days = source.stints(), first_and_last_day(sites_of(source.periods, source.options))
     taxa: set[Taxon] = set()
     individuals: set[Individual] = set()
-    doubtful: set[int] = set()
+    doubtful: set[str] = set()
     with (
         csv_table(folder / "media.csv", COLUMNS["media"].split()) as add_media,
         csv_table(folder / "observations.csv", COLUMNS["observations"].split()) as add_observation,
     ):
-        for visit, files in timed_visits(source):
+        for visit, files in timed_visits(source, only_working=True):
             for file in files:
-                deployment = _deployment_of(file)
-                add_media(_media(file, deployment))
-                for observation, taxon in _observations(file, deployment):
+                stint = _stint_of(file)
+                add_media(_media(file, stint))
+                for observation, taxon in _observations(file, stint):
                     add_observation(observation | {"eventID": visit.id})
                     taxa |= {taxon} if taxon else set()
                 for seen in file.sightings:
@@ -59,53 +71,56 @@ def write(source: ExportSource, folder: Path) -> None:
                     if seen.unreviewed:
                         source.count(UNREVIEWED, file)
                 if file.time_is_guess:
-                    doubtful.add(deployment.id)
+                    doubtful.add(stint.id)
             for observation in _event_observations(visit, files):
                 add_observation(observation)
-        for deployment, media, observations in imported_files(source):
-            own = {"deploymentID": _deployment_id(deployment)}
+        for stint, media, observations in imported_files(source):
+            own = {"deploymentID": stint.id}
             if media:
                 add_media(media | own)
             for observation in observations:
                 add_observation(observation | own)
                 taxa |= {Taxon(name.lower())} if (name := observation.get("scientificName")) else set()
     with csv_table(folder / "deployments.csv", COLUMNS["deployments"].split()) as add:
-        for period in source.periods:
-            add(_deployment(source, period) | {"timestampIssues": str(period.deployment.id in doubtful).lower()})
-    with csv_table(folder / "individuals.csv", ["individualID", "scientificName", "sex", "ageClass"]) as add:
-        for who in sorted(individuals, key=lambda who: who.id):
-            latin = scientific_name(APE_TAXA[who.species])
-            add({"individualID": who.name, "scientificName": latin, "sex": who.sex, "ageClass": who.age_class})
-    package = json.dumps(_package(source, taxa), indent=2, ensure_ascii=False)
+        for stint in stints:
+            add(_deployment(source, stint) | {"timestampIssues": str(stint.id in doubtful).lower()})
+    _write_individuals(folder / "individuals.csv", individuals, days[1])
+    package = json.dumps(_package(source, days, taxa), indent=2, ensure_ascii=False)
     (folder / "datapackage.json").write_text(package, encoding="utf-8")
+    source.remarks.append(f"The package states the licence {source.options.licence}.")
     if not source.options.exact:
         source.remarks.append(f"Positions are rounded to {ROUNDED_DEGREES} degrees.")
 
 
-def _deployment(source: ExportSource, period: Period) -> Fields:
-    deployment, (first, last) = period.deployment, source.options.span
-    downtimes = "; ".join(f"{down} to {up}" for down, up in deployment.downtimes)
+def _write_individuals(path: Path, individuals: set[Individual], last_day: date) -> None:
+    with csv_table(path, [field["name"] for field in _INDIVIDUALS["fields"]]) as add:
+        for who in sorted(individuals, key=lambda who: who.id):
+            latin, age_class = scientific_name(APE_TAXA[who.species]), latest_age_class(who, last_day)
+            add({"individualID": who.name, "scientificName": latin, "sex": who.sex, "ageClass": age_class})
+
+
+def _deployment(source: ExportSource, stint: Stint) -> Fields:
+    deployment, (first, last) = stint.deployment, source.options.span
     return {
-        "deploymentID": _deployment_id(deployment),
+        "deploymentID": stint.id,
         "locationID": deployment.place,
         "locationName": deployment.place,
         **_position(source, deployment)._asdict(),
         "coordinateUncertainty": None if source.options.exact else ROUNDED_METRES,
-        "deploymentStart": _zoned(max(deployment.start, first), deployment),
-        "deploymentEnd": _zoned(min(period.end, last), deployment),
+        "deploymentStart": _zoned(max(stint.start, first), stint),
+        "deploymentEnd": _zoned(min(stint.end, last), stint),
         "cameraID": f"{deployment.camera.station}/{deployment.camera.name}",
-        "deploymentComments": downtimes and f"Not working: {downtimes}",
     }
 
 
-def _media(file: ExportedFile, deployment: Deployment) -> Fields:
+def _media(file: ExportedFile, stint: Stint) -> Fields:
     path = file.path
     kind = mimetypes.types_map.get(path.suffix.lower(), "")
     family = "video/*" if file.row.duration else "image/*"
     return {
         "mediaID": file.row.id,
-        "deploymentID": _deployment_id(deployment),
-        "timestamp": _zoned(file.row.taken_at, deployment),
+        "deploymentID": stint.id,
+        "timestamp": _zoned(file.row.taken_at, stint),
         "filePath": re.sub(r"\.(?=\.)|\s(?<! )", "_", str(path)),  # the standard forbids two dots in a row
         "filePublic": "false",
         "fileName": path.name,
@@ -113,15 +128,15 @@ def _media(file: ExportedFile, deployment: Deployment) -> Fields:
     }
 
 
-def _observations(file: ExportedFile, deployment: Deployment) -> Iterator[tuple[Fields, Taxon | None]]:
+def _observations(file: ExportedFile, stint: Stint) -> Iterator[tuple[Fields, Taxon | None]]:
     """One for each sighting, and one more for each further individual on it, such as a carried infant."""
     media = file.row
 
     def observation(name: str, start: float, end: float, **fields: object) -> Fields:
-        times = (_zoned(media.taken_at + timedelta(seconds=int(t)), deployment) for t in (start, end))
+        times = (_zoned(media.taken_at + timedelta(seconds=int(t)), stint) for t in (start, end))
         return {
             "observationID": name,
-            "deploymentID": _deployment_id(deployment),
+            "deploymentID": stint.id,
             "mediaID": media.id,
             "observationLevel": "media",
             **dict(zip(("eventStart", "eventEnd"), times, strict=True)),
@@ -156,12 +171,12 @@ def _event_observations(visit: Visit, files: list[ExportedFile]) -> Iterator[Fie
     """One for each species. A visit that paired cameras saw goes with the deployment of its first file."""
     assert visit.start
     assert visit.end
-    first, deployment = files[0].row, _deployment_of(files[0])
+    first, stint = files[0].row, _stint_of(files[0])
     event = {
-        "deploymentID": _deployment_id(deployment),
+        "deploymentID": stint.id,
         "eventID": visit.id,
-        "eventStart": _zoned(visit.start, deployment),
-        "eventEnd": _zoned(visit.end, deployment),
+        "eventStart": _zoned(visit.start, stint),
+        "eventEnd": _zoned(visit.end, stint),
         "observationLevel": "event",
     }
     if not visit.observations:
@@ -177,6 +192,7 @@ def _event_observations(visit: Visit, files: list[ExportedFile]) -> Iterator[Fie
         count = details.get("count") or max(each.count, len(named))
         fields = _animal(taxon, named.pop() if len(named) == count == 1 else None, visit.start)
         said = {"sex": details.get("sex"), "lifeStage": _life_stage(details.get("age_class"))}
+        person = each.decided_by or next((by for seen in own for by in seen.named.values() if by), None)
         yield {
             **event,
             "observationID": f"v{min(vote.id for vote in each.votes)}",
@@ -186,7 +202,7 @@ def _event_observations(visit: Visit, files: list[ExportedFile]) -> Iterator[Fie
             **{name: None if value == MIXED else value for name, value in said.items() if value},
             "behavior": details.get("behaviour"),
             "observationComments": details.get("note"),
-            **(_by(each.decided_by, "") if each.decided_by else _classification(own[0], None)),
+            **(_by(person, "") if person else _classification(own[0], None)),
         }
 
 
@@ -198,9 +214,9 @@ def _life_stage(age_class: str | None) -> str | None:
     return _LIFE_STAGES.get(age_class or "", age_class)
 
 
-def _deployment_of(file: ExportedFile) -> Deployment:
+def _stint_of(file: ExportedFile) -> Stint:
     assert file.period
-    return file.period.deployment
+    return Stint(file.period.deployment, *next(span for span in file.period.working if file.row.taken_at < span[1]))
 
 
 def _kind(seen: ExportedSighting) -> tuple[str, Taxon | None]:
@@ -232,21 +248,20 @@ def _bounds(seen: ExportedSighting) -> Fields:
     return dict(zip(BOX_COLUMNS, box, strict=True)) if min(box[2:]) > 0 else {}
 
 
-def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
-    options, (first, last) = source.options, source.options.span
-    longitudes, latitudes = zip(*(_position(source, period.deployment) for period in source.periods), strict=True)
+def _package(source: ExportSource, days: tuple[date, date], taxa: set[Taxon]) -> Fields:
+    options = source.options
+    longitudes, latitudes = zip(*(_position(source, each.deployment) for each in source.stints()), strict=True)
     west, south, east, north = min(longitudes), min(latitudes), max(longitudes), max(latitudes)
     table = {"profile": "tabular-data-resource", "format": "csv", "mediatype": "text/csv", "encoding": "utf-8"}
-    ranks: dict[str, Fields] = {scientific_name(taxon): {} for taxon in taxa} | {
-        scientific_name(taxon): {"taxonRank": ("kingdom", *RANKS)[len(taxon.lineage)]}
-        for taxon in taxa
-        if taxon.is_animal
-    }
+    by_name = {scientific_name(taxon): taxon for taxon in sorted(taxa, key=lambda each: (each.is_animal, each))}
+    contact = {"title": options.contact or source.actor, "role": "contact"}
     return {
         "profile": f"{STANDARD}/camtrap-dp-profile.json",
         "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "title": options.title,
-        "contributors": [{"title": source.actor, "role": "contact"}],
+        "contributors": [contact | ({"email": options.email} if options.email else {})],
+        "licenses": [{"name": options.licence, "scope": scope} for scope in ("data", "media")],
+        "gbifIngestion": {"observationLevel": "event"},
         "sources": [{"title": "panthoot", "version": __version__}],
         "project": {
             "title": options.title,
@@ -258,21 +273,25 @@ def _package(source: ExportSource, taxa: set[Taxon]) -> Fields:
         **({} if options.exact else {"coordinatePrecision": ROUNDED_DEGREES}),
         "spatial": {
             "type": "Polygon",
+            "bbox": [west, south, east, north],
             "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]],
         },
-        "temporal": {
-            "start": f"{max(first, min(period.deployment.start for period in source.periods)):%Y-%m-%d}",
-            "end": f"{min(last, max(period.end for period in source.periods)) - timedelta(seconds=1):%Y-%m-%d}",
-        },
-        "taxonomic": [{"scientificName": name, **rank} for name, rank in sorted(ranks.items())],
+        "temporal": {"start": str(days[0]), "end": str(days[1])},
+        "taxonomic": [_taxonomic(name, taxon) for name, taxon in sorted(by_name.items())],
         "resources": [
             *(
                 {"name": name, "path": f"{name}.csv", **table, "schema": f"{STANDARD}/{name}-table-schema.json"}
                 for name in COLUMNS
             ),
-            {"name": "individuals", "path": "individuals.csv", "format": "csv", "encoding": "utf-8"},
+            {"name": "individuals", "path": "individuals.csv", **table, "schema": _INDIVIDUALS},
         ],
     }
+
+
+def _taxonomic(name: str, taxon: Taxon) -> Fields:
+    """camtrapR needs a vernacular name. One that is known only from an import has no other than its scientific name."""
+    rank = {"taxonRank": ("kingdom", *RANKS)[len(taxon.lineage)]} if taxon.is_animal else {}
+    return {"scientificName": name, **rank, "vernacularNames": {"eng": taxon.name}}
 
 
 def _position(source: ExportSource, deployment: Deployment) -> Position:
@@ -281,10 +300,6 @@ def _position(source: ExportSource, deployment: Deployment) -> Position:
     return position
 
 
-def _deployment_id(deployment: Deployment) -> str:
-    """The same in every export, also after an edit."""
-    return f"c{deployment.camera_id}-{deployment.start:%Y%m%dT%H%M%S}"
-
-
-def _zoned(at: datetime, deployment: Deployment) -> str:
-    return at.replace(tzinfo=timezone(timedelta(minutes=deployment.utc_offset or 0))).isoformat(timespec="seconds")
+def _zoned(at: datetime, stint: Stint) -> str:
+    zone = timezone(timedelta(minutes=stint.deployment.utc_offset or 0))
+    return at.replace(tzinfo=zone).isoformat(timespec="seconds")

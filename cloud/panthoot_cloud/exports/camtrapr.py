@@ -1,16 +1,30 @@
-"""The record table of camtrapR."""
+"""The record table and the camera table of camtrapR."""
 
 from collections.abc import Hashable, Iterator
 from datetime import datetime, timedelta
+from itertools import batched
 from pathlib import Path
 
+import numpy as np
+
+from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports.options import Since
 from panthoot_cloud.exports.source import UNREVIEWED, ExportedFile, ExportSource, csv_table
 from panthoot_cloud.exports.visits import timed_visits
+from panthoot_cloud.survey.sampling import metres_of, sites_of
 from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 
 _UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
 COLUMNS = ["Station", "Species", "Individual", "DateTimeOriginal", "Date", "Time", *_UNITS, "Directory", "FileName"]
+
+MOST_PROBLEMS = 9
+"""In a row. `cameraOperation` passes over Problem10 and later without a word, so a place with more gets more rows."""
+
+_OPERATION = (
+    'cameraOperation(cameras, setupCol = "Setup_date", retrievalCol = "Retrieval_date", dateFormat = "ymd HMS", '
+    "hasProblems = {problems}{rows})"
+)
+_ADDING_ROWS = ', cameraCol = "Camera", byCamera = FALSE, allCamsOn = FALSE, camerasIndependent = TRUE'
 
 _Record = tuple[str, str | None]
 """A species, and perhaps an individual."""
@@ -54,6 +68,35 @@ def write(source: ExportSource, path: Path) -> None:
     source.remarks.append(
         f"Independent: {options.independent_minutes:g} minutes since the {since} of the {options.by}."
     )
+
+
+def write_cameras(source: ExportSource, path: Path) -> None:
+    """A row for each place. Its problems are the times between setup and retrieval when none of its cameras worked."""
+    if not (sites := sites_of(source.periods, source.options)):
+        raise RefusedError("No camera worked in this period. Add them under Deployments, or choose other dates.")
+    placed = [site for site in sites if site.position]
+    origin, metres = metres_of(placed, exact=source.options.exact) if placed else ("nowhere", np.empty((0, 2)))
+    points = {site.name: {"x": x, "y": y} for site, (x, y) in zip(placed, metres.tolist(), strict=True)}
+    problems = min(max(len(site.working) for site in sites) - 1, MOST_PROBLEMS)
+    gaps = [f"Problem{number + 1}_{end}" for number in range(problems) for end in ("from", "to")]
+    with csv_table(path, ["Station", "Camera", "x", "y", "Setup_date", "Retrieval_date", *gaps]) as add:
+        for site in sites:
+            for number, spans in enumerate(batched(site.working, MOST_PROBLEMS + 1), 1):
+                setup, *turns, retrieval = (f"{at:%Y-%m-%d %H:%M:%S}" for span in spans for at in span)
+                row = {"Station": site.name, "Camera": number, "Setup_date": setup, "Retrieval_date": retrieval}
+                add(row | points.get(site.name, {}) | dict(zip(gaps, turns, strict=False)))
+    has_more_rows = any(len(site.working) > MOST_PROBLEMS + 1 for site in sites)
+    call = _OPERATION.format(problems=str(problems > 0).upper(), rows=_ADDING_ROWS * has_more_rows)
+    metres_from = f", with x and y in metres ({origin})" if placed else ""
+    source.remarks.append(f"The camera table has {len(sites)} station(s){metres_from}. Use it as {call}.")
+
+
+def write_any_cameras(source: ExportSource, path: Path) -> None:
+    """The record table needs no deployments, so it does not wait for them."""
+    if sites_of(source.periods, source.options):
+        write_cameras(source, path)
+    else:
+        source.remarks.append("There is no camera table, since no deployment falls in this period.")
 
 
 def _records(source: ExportSource, file: ExportedFile, by_individual: bool) -> Iterator[_Record]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from panthoot_cloud.accounts.users import Person
 from panthoot_cloud.decisions.log import log_access
 from panthoot_cloud.errors import NotFoundError
-from panthoot_cloud.exports import FORMATS, FormatName, export
+from panthoot_cloud.exports import Format
 from panthoot_cloud.exports.options import Options
 from panthoot_cloud.store import Store
 
@@ -23,13 +23,13 @@ class Downloads:
         # Named by the role too, so that a former admin loses the exports with exact positions.
         self._folder = data / "exports" / hashlib.sha256(f"{person.role} {person.name}".encode()).hexdigest()[:16]
 
-    def make(self, store: Store, format_name: FormatName, options: Options) -> tuple[str, list[str]]:
-        """Gives the file's name, and the export's notes."""
+    def make(self, store: Store, to: Format, options: Options) -> tuple[str, list[str]]:
+        """Gives the file's name, and the export's notes. A download is one file, with none beside it."""
         self._drop_everyones_old()
-        name = f"{secrets.token_hex(8)}-{FORMATS[format_name].file or f'{format_name}.zip'}"
-        notes = export(store, format_name, options, self._actor, self._folder / name)
+        name = f"{secrets.token_hex(8)}-{to.file or f'{to.name}.zip'}"
+        notes = to._replace(beside=None).export(store, options, self._actor, self._folder / name)
         if options.exact:
-            log_access(store, self._actor, f"exported {format_name} with exact positions")
+            log_access(store, self._actor, f"exported {to.name} with exact positions")
         return name, notes
 
     def path_of(self, name: str) -> Path:

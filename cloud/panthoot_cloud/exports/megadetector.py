@@ -18,7 +18,7 @@ ASSUMED_RATE = 30.0
 
 def write(source: ExportSource, path: Path) -> None:
     """Paths start at the station's inbox; with several stations, at a folder that holds an inbox for each."""
-    numbers = count()
+    numbers = count(1)  # Timelapse keeps "0" for what is empty
     classes: dict[str, str] = defaultdict(lambda: str(next(numbers)))
     several = len({camera.station for camera in source.cameras.values()}) > 1
     files = source.period_files(Media.station, Media.path, Media.received_at.desc())

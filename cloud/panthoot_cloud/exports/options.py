@@ -1,29 +1,26 @@
 """What a user can choose about an export."""
 
-from datetime import date
-from typing import Annotated, Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import Field, model_validator
 
-from panthoot_cloud.survey.cameras.deployments import Span, span_of
+from panthoot_cloud.survey.population import Question
 from panthoot_core.protocol.fields import Words
 
-Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
-
-Identities = Literal["confirmed", "automatic"]
 Unreviewed = Literal["stop", "leave-out"]
 Since = Literal["last-record", "last-independent"]
 RecordsOf = Literal["individual", "species"]
 Design = Literal["simpleRandom", "systematicRandom", "clusteredRandom", "experimental", "targeted", "opportunistic"]
 
+Licence = Literal["CC-BY-NC-4.0", "CC-BY-4.0", "CC0-1.0"]
+"""The three that GBIF takes."""
 
-class Options(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
-    start: Day | None = None
-    end: Day | None = None
-    """Both days are included."""
-    station: Words | None = None
-    identities: Identities = "confirmed"
-    """`automatic` adds the names that no person has confirmed."""
+
+class Options(Question, frozen=True):
+    """Those of the estimate are the report's."""
+
+    checked: bool = False
+    """Only what a person has checked."""
     exact: bool = False
     """True positions, for admins."""
     partial: bool = False
@@ -31,18 +28,22 @@ class Options(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=T
 
     title: Words = "Camera-trap survey"
     design: Design = "opportunistic"
-    """These two are Camtrap DP's."""
+    licence: Licence = "CC-BY-NC-4.0"
+    contact: Words | None = None
+    """A name. By default it is that of whoever exports."""
+    email: Words | None = Field(None, pattern=r"^[^@\s]+@[^@\s]+$")
+    """These five are Camtrap DP's."""
 
-    species: Words = "chimpanzee"
-    occasion_days: int = Field(1, ge=1, le=366)
     unreviewed: Unreviewed = "stop"
-    """These three are secr's."""
+    """This is secr's."""
 
     independent_minutes: float = Field(30, ge=0, le=525_600)
     since: Since = "last-record"
     by: RecordsOf = "individual"
     """These three are camtrapR's."""
 
-    @property
-    def span(self) -> Span:
-        return span_of(self.start, self.end)
+    @model_validator(mode="after")
+    def _has_checked_names(self) -> Self:
+        if self.checked and self.identities == "automatic":
+            raise ValueError("nobody has checked the automatic identities, so choose either those or what is checked")
+        return self

@@ -2,26 +2,31 @@
 
 import csv
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select, true
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports.options import Options
 from panthoot_cloud.sightings.relabelling import NO_APE
 from panthoot_cloud.store import AnyRow
-from panthoot_cloud.store.tables import Camera, Face, Individual, Match, Media, Sighting
+from panthoot_cloud.store.tables import Camera, Deployment, Face, Individual, Match, Media, Sighting
 from panthoot_cloud.survey.cameras.deployments import ALWAYS, Calendar, Period
+from panthoot_cloud.survey.figures import within
+from panthoot_cloud.survey.records import Records, read_records
 from panthoot_core.runtime.progress import progress
 from panthoot_core.species.taxonomy import BLANK, VEHICLE, Taxon
 from panthoot_core.tables import as_text
 
 UNREVIEWED = "sighting(s) have a face that nobody has reviewed, and so may lack an individual"
+
+_UNCHECKED = "sighting(s) are left out because nobody has checked them"
 
 FILES_PER_QUERY = 500
 NAMED_IN_A_NOTE = 20
@@ -37,6 +42,27 @@ _FACES = select(
     Face.decided_by,
     Match.individual_id.label("matched"),
 ).outerjoin(Match)
+
+_IS_CHECKED = (
+    Sighting.corrected_by.is_not(None)
+    | Sighting.individual_id.is_not(None)
+    | exists().where(Face.sighting_id == Sighting.id, Face.individual_id.is_not(None))
+    | exists().where(Media.id == Sighting.media_id, Media.checked_by.is_not(None))
+)
+"""A person has labelled it, named it or checked its visit."""
+
+
+class Stint(NamedTuple):
+    """The part of a deployment between two downtimes, whose length is therefore its effort."""
+
+    deployment: Deployment
+    start: datetime
+    end: datetime
+
+    @property
+    def id(self) -> str:
+        """The same in every export, also after an edit."""
+        return f"c{self.deployment.camera_id}-{self.start:%Y%m%dT%H%M%S}"
 
 
 @dataclass(frozen=True)
@@ -72,6 +98,8 @@ class ExportedFile:
     """Without those that are held back or blank."""
     emptied_by: str | None
     """Who said that a sighting in it is blank."""
+    is_wanted: bool
+    """It is not if only what is checked is wanted, and nothing in it is."""
 
     @property
     def path(self) -> PurePosixPath:
@@ -131,8 +159,35 @@ class ExportSource:
             raise RefusedError("No deployment falls in this period. Add them under Deployments, or choose other dates.")
         self.remarks += [f"Left out, as asked: {_listed(lacks, '; ')}."] if lacks else []
 
+    def stints(self) -> list[Stint]:
+        first, last = self.options.span
+        every = (Stint(period.deployment, *span) for period in self.periods for span in period.working)
+        return [each for each in every if each.start < last and each.end > first]
+
+    def records(self) -> Records:
+        """For the exports that count, as the pages do, and do not list files."""
+        own = [Sighting.camera_id.in_(self.cameras)] if self.options.station else []
+        return read_records(self.session, [*own, *[_IS_CHECKED] * self.options.checked], self.periods)
+
+    def remark_on_the_uncounted(self, records: Records) -> None:
+        found = records.detections
+        chosen = within(found.time, self.options.span)
+        counts = {
+            "sighting(s) are left out because their clock cannot be right": records.untimed,
+            "detection(s) are left out because they fall outside working time": (chosen & (found.period < 0)).sum(),
+            "detection(s) have a time that is only a guess": (chosen & found.is_guess).sum(),
+        }
+        if self.options.checked:
+            unchecked = select(func.count()).select_from(Sighting).where(~Sighting.held, ~_IS_CHECKED)
+            own = Sighting.media_id.in_(select(Media.id).where(self._chosen))
+            counts[f"{_UNCHECKED}, and count as absences"] = self.session.scalars(unchecked.where(own)).one()
+        self.remarks += [f"{count} {what}." for what, count in counts.items() if count]
+
     def timed_files(self, *, undeployed_too: bool = False, only_working: bool = False) -> Iterator[ExportedFile]:
-        """In the order of their times. Those with no true time, or outside the deployments, are counted instead."""
+        """In the order of their times. Those with no true time, or outside the deployments, are counted instead.
+
+        Unwanted files come too, since they hold their visits together.
+        """
         covered = {period.deployment.id for period in self.periods}
         for file in self._files(Media.taken_at):
             if file.row.taken_at is None:
@@ -152,7 +207,7 @@ class ExportSource:
 
     def period_files(self, *order: ColumnElement[Any] | InstrumentedAttribute[Any]) -> Iterator[ExportedFile]:
         """Without a period, those with no true time too."""
-        for file in self._files(*order):
+        for file in filter(lambda file: file.is_wanted, self._files(*order)):
             if file.row.taken_at or self.options.span == ALWAYS:
                 yield file
             else:
@@ -166,11 +221,12 @@ class ExportSource:
         connection = self.session.connection()
         total = connection.scalar(select(func.count()).select_from(Media).where(self._chosen)) or 0
         query = select(Media.__table__).where(self._chosen).order_by(*order, Media.id)
+        of_sightings = _SIGHTINGS.add_columns((_IS_CHECKED if self.options.checked else true()).label("is_wanted"))
         result = connection.execute(query.execution_options(yield_per=FILES_PER_QUERY))
         for _ in progress(range(0, total, FILES_PER_QUERY), "Exporting"):
             rows = result.fetchmany(FILES_PER_QUERY)
             sightings = connection.execute(
-                _SIGHTINGS.where(Sighting.media_id.in_([row.id for row in rows])).order_by(Sighting.id)
+                of_sightings.where(Sighting.media_id.in_([row.id for row in rows])).order_by(Sighting.id)
             ).all()
             faces, by_file = defaultdict(list), defaultdict(list)
             for face in connection.execute(
@@ -180,17 +236,22 @@ class ExportSource:
             for sighting in sightings:
                 by_file[sighting.media_id].append(sighting)
             for row in rows:
-                shown = [
-                    self._seen(each, faces[each.id])
-                    for each in by_file[row.id]
-                    if not each.held and each.label != BLANK.name
-                ]
-                emptiers = (each.corrected_by for each in by_file[row.id] if each.label == BLANK.name)
-                period = self._calendar.at(row.camera_id, row.taken_at)
-                file = ExportedFile(row, self.cameras[row.camera_id], period, shown, next(filter(None, emptiers), None))
-                for _ in (each for each in by_file[row.id] if each.held):
-                    self.count("repeated detection(s) are held back", file)
-                yield file
+                yield self._file(row, by_file[row.id], faces)
+
+    def _file(self, row: AnyRow, sightings: Sequence[AnyRow], faces: Mapping[int, Sequence[AnyRow]]) -> ExportedFile:
+        found = [each for each in sightings if not each.held and each.label != BLANK.name]
+        shown = [self._seen(each, faces[each.id]) for each in found if each.is_wanted]
+        emptied_by = next(filter(None, (each.corrected_by for each in sightings if each.label == BLANK.name)), None)
+        is_wanted = bool(not self.options.checked or shown or row.checked_by or (emptied_by and not found))
+        period = self._calendar.at(row.camera_id, row.taken_at)
+        file = ExportedFile(row, self.cameras[row.camera_id], period, shown, emptied_by, is_wanted)
+        for _ in (each for each in sightings if each.held):
+            self.count("repeated detection(s) are held back", file)
+        for _ in range(len(found) - len(shown)):
+            self.count(_UNCHECKED, file)
+        if not is_wanted:
+            self.count("file(s) are left out because nobody has checked them", file)
+        return file
 
     def count(self, what: str, file: ExportedFile) -> None:
         self._counts[what][file.camera.title] += 1

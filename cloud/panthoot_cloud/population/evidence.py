@@ -13,6 +13,13 @@ LEAST = {"individuals": 5, "recaptures": 5, "recaptures at a new place": 3}
 class TooFewError(RefusedError):
     """The message says what is missing."""
 
+    def __init__(self, message: str, found: Sequence[int] = (), sex: Sex | None = None) -> None:
+        super().__init__(message)
+        self.found = found
+        """How many there are of each in `LEAST`. Empty if they are enough, and yet do not settle the fit."""
+        self.least = list(LEAST.values())
+        self.sex = sex
+
 
 def require_recaptures(surveys: Sequence[Survey], sex: Sex | None = None) -> None:
     found = sum((_evidence(survey, sex) for survey in surveys), Counter[str]())
@@ -20,7 +27,8 @@ def require_recaptures(surveys: Sequence[Survey], sex: Sex | None = None) -> Non
         advice = "Record the sex of more, or estimate both sexes as one" if sex else "Name more visits, or survey on"
         if not sex and found["recaptures"] >= LEAST["recaptures"] and not found["recaptures at a new place"]:
             advice = "Set cameras close enough for one animal to pass several"
-        raise TooFewError(f"An estimate{f' for {sex}s' if sex else ''} needs at least {', '.join(missing)}. {advice}.")
+        message = f"An estimate{f' for {sex}s' if sex else ''} needs at least {', '.join(missing)}. {advice}."
+        raise TooFewError(message, [found[what] for what in LEAST], sex)
 
 
 def _evidence(survey: Survey, sex: Sex | None) -> Counter[str]:

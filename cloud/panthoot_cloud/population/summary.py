@@ -44,7 +44,7 @@ def as_text(estimate: Estimate, outline: float | None = None) -> str:
         ("density", _with_limits(estimate.density, " animals a km²")),
         (
             "animals",
-            f"{_with_limits(estimate.animals(outline))} in the {_short(outline or estimate.area)} km² {ground}",
+            f"{_with_limits(estimate.animals(outline))} in the {short(outline or estimate.area)} km² {ground}",
         ),
         ("detection", _detection(estimate.g0, estimate.sigma)),
         *((f"{each.sex}s", f"{_detection(each.g0, each.sigma)}, {each.share:.0%} of all") for each in estimate.sexes),
@@ -65,36 +65,44 @@ def cautions(estimate: Estimate, outline: float | None = None) -> list[str]:
         buffer, density = estimate.better_buffer
         found.append(
             f"The buffer of {estimate.buffer:g} m is too short for a sigma of {estimate.sigma:.0f} m. "
-            f"With {buffer:g} m, the density is {_short(density)}."
+            f"With {buffer:g} m, the density is {short(density)}."
         )
     if estimate.party_size > 1:
         found.append(
             f"These animals travel in parties of about {estimate.party_size:.1f}, so the intervals are widened. "
-            f"Unwidened, the density's is {_short(estimate.plain.lower)} to {_short(estimate.plain.upper)}."
+            f"Unwidened, the density's is {short(estimate.plain.lower)} to {short(estimate.plain.upper)}."
         )
-    if estimate.density.upper > ROUGH * estimate.density.lower:
+    if is_rough(estimate):
         found.append("The estimate is rough. More cameras, over more ground or for longer, would narrow it.")
     if len(estimate.periods) > 1:
         found.append(
             "The density over all periods takes each for a new sample. If the same animals stayed, "
             "its interval is too narrow: cite each period's own."
         )
-    if outline and outline > FAR_BEYOND * estimate.area:
+    if is_far_beyond(estimate, outline):
         found.append(
-            f"The cameras sampled {_short(estimate.area)} km². The number assumes the same density in all the outline."
+            f"The cameras sampled {short(estimate.area)} km². The number assumes the same density in all the outline."
         )
     if estimate.infants_left_out:
         found.append(f"{estimate.infants_left_out} dependent infant(s) are left out.")
     return found
 
 
+def is_rough(estimate: Estimate) -> bool:
+    return estimate.density.upper > ROUGH * estimate.density.lower
+
+
+def is_far_beyond(estimate: Estimate, outline: float | None) -> bool:
+    return outline is not None and outline > FAR_BEYOND * estimate.area
+
+
 def _detection(g0: float, sigma: float) -> str:
-    return f"g0 {_short(g0)}, sigma {_short(sigma)} m"
+    return f"g0 {short(g0)}, sigma {short(sigma)} m"
 
 
 def _with_limits(interval: Interval, unit: str = "") -> str:
-    return f"{_short(interval.value)}{unit} (95%: {_short(interval.lower)} to {_short(interval.upper)})"
+    return f"{short(interval.value)}{unit} (95%: {short(interval.lower)} to {short(interval.upper)})"
 
 
-def _short(number: float) -> str:
+def short(number: float) -> str:
     return f"{number:.3g}" if number < 100 else f"{number:.0f}"

@@ -1,9 +1,9 @@
 """Effort, detection rates, activity and who was seen with whom."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,6 +13,8 @@ from panthoot_cloud.species.groups import labels_under
 from panthoot_cloud.survey.cameras.deployments import Span, days_worked
 from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
+from panthoot_cloud.survey.sampling import Site, site_numbers
+from panthoot_core.species.taxonomy import Taxon
 
 
 class Rate(BaseModel):
@@ -49,6 +51,18 @@ class Survey(BaseModel):
     untimed: int
     discovered: list[date]
     """The day of each individual's first confirmed sighting."""
+    first_day: date | None
+    last_day: date | None
+    """These two are of any effort or discovery."""
+
+
+class Species(NamedTuple):
+    """Its detections within working time."""
+
+    taxon: Taxon
+    by_site: list[int]
+    hours: list[int]
+    """Without those whose time is a guess."""
 
 
 class Tally(BaseModel):
@@ -71,7 +85,7 @@ class Life(BaseModel):
 
 def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> Survey:
     found = records.detections
-    in_span = _within(found.time, span)
+    in_span = within(found.time, span)
     labels = list(records.labels)
     wanted = labels if label is None else labels_under(records.labels, label)
     chosen = in_span & np.isin(labels, wanted)[found.label]
@@ -86,12 +100,14 @@ def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> S
         for each in np.argsort(-counts, kind="stable")
         if counts[each]
     ]
-    hours = found.time[chosen & ~found.is_guess].view(np.int64) // 3600 % 24
 
     named = records.named
-    seen = np.flatnonzero(named.is_confirmed & _within(named.time, span))
+    seen = np.flatnonzero(named.is_confirmed & within(named.time, span))
     seen = seen[named.time[seen].argsort()]
     firsts = np.sort(named.time[seen[np.unique(named.individual[seen], return_index=True)[1]]])
+    discovered = firsts.astype("M8[D]").tolist()
+    worked = [(max(start, span[0]), min(end, span[1])) for each in records.periods for start, end in each.working]
+    ends = [at.date() for start, end in worked if start < end for at in (start, end - datetime.resolution)]
     return Survey(
         as_of=records.at,
         days=round(days, 2),
@@ -99,11 +115,30 @@ def survey(records: Records, label: str | None, span: Span, *, exact: bool) -> S
         positions_are_exact=exact,
         places=places,
         species=species,
-        hours=np.bincount(hours, minlength=24).tolist(),
+        hours=_by_hour(found.time[chosen & ~found.is_guess]),
         guessed=int((chosen & found.is_guess).sum()),
         untimed=records.untimed,
-        discovered=firsts.astype("M8[D]").tolist(),
+        discovered=discovered,
+        first_day=min(ends + discovered, default=None),
+        last_day=max(ends + discovered, default=None),
     )
+
+
+def species_figures(records: Records, sites: Sequence[Site], span: Span) -> list[Species]:
+    """Of each label that these sites detected, the commonest first."""
+    found = records.detections
+    site = site_numbers(sites, found.period)
+    counted = (site >= 0) & within(found.time, span)
+    species = [
+        Species(
+            Taxon(*label),
+            np.bincount(site[own], minlength=len(sites)).tolist(),
+            _by_hour(found.time[own & ~found.is_guess]),
+        )
+        for number, label in enumerate(records.labels.items())
+        if (own := counted & (found.label == number)).any()
+    ]
+    return sorted(species, key=lambda each: -sum(each.by_site))
 
 
 def life_of(records: Records, individual: int) -> Life:
@@ -159,7 +194,11 @@ def _places(records: Records, chosen: Flags, span: Span, exact: bool) -> Iterato
         yield Place(name=records.cameras[camera], detections=outside[camera], days=0, **_rate(0, 0))
 
 
-def _within(times: Times, span: Span) -> Flags:
+def _by_hour(times: Times) -> list[int]:
+    return list(map(int, np.bincount(times.view(np.int64) // 3600 % 24, minlength=24)))
+
+
+def within(times: Times, span: Span) -> Flags:
     return (times >= np.datetime64(span[0], "s")) & (times < np.datetime64(span[1], "s"))
 
 

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain
@@ -9,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, String, bindparam, func, select, type_coerce
+from sqlalchemy import ColumnElement, Select, String, bindparam, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.individuals.appearances import CONFIRMED, MATCHED
+from panthoot_cloud.individuals.profiles import all_individuals
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.sightings.labels import UNJUDGED, labels_in_use
-from panthoot_cloud.store.tables import Camera, Media, Sighting, now
+from panthoot_cloud.store.tables import Camera, Individual, Media, Sighting, now
 from panthoot_cloud.survey.cameras.deployments import Calendar, Period, days_worked
 from panthoot_cloud.visits.grouping import runs
 from panthoot_cloud.visits.reader import VisitReader
@@ -65,6 +67,17 @@ class Named:
     time: Times
     is_confirmed: Flags
     visit: Integers
+    period: Integers
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Each label's first sighting in each visit."""
+
+    visit: Integers
+    label: Integers
+    time: Times
+    period: Integers
 
 
 @dataclass(frozen=True)
@@ -77,16 +90,22 @@ class Records:
     quiet: dict[int, datetime]
     """By the number of a period that ends in a long time without a readable file, when that began."""
     detections: SightingArrays
+    observed: Observed
     named: Named
+    individuals: dict[int, Individual]
     untimed: int
     """Sightings that are left out for want of a true time."""
 
 
-def read_records(session: Session) -> Records:
+def read_records(
+    session: Session, chosen: Sequence[ColumnElement[bool]] = (), periods: list[Period] | None = None
+) -> Records:
+    """Of all sightings and deployments, or of the chosen sightings and these periods."""
     labels = {name: lineage for name, lineage in sorted(labels_in_use(session).items()) if name != BLANK.name}
     # As text, which numpy reads far faster than SQLAlchemy does.
-    timed = select(Sighting.id, Sighting.camera_id, type_coerce(Sighting.taken_at, String)).where(~Sighting.held)
-    parts = [_columns(session, timed.filter_by(label=label), "i8", "i8", "M8[s]") for label in labels]
+    timed = select(Sighting.id, Sighting.camera_id, type_coerce(Sighting.taken_at, String))
+    timed = timed.where(~Sighting.held, *chosen)
+    parts = [_columns(session, timed.where(Sighting.label == label), "i8", "i8", "M8[s]") for label in labels]
     label = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
     ids, camera, time = (
         np.concatenate([np.empty(0, kind), *(part[index] for part in parts)])
@@ -95,7 +114,8 @@ def read_records(session: Session) -> Records:
 
     order = np.lexsort((time, camera))
     order = order[~np.isnat(time[order])]
-    untimed, reader, periods = len(ids) - len(order), VisitReader(session), Calendar(session).periods
+    untimed, reader = len(ids) - len(order), VisitReader(session)
+    periods = Calendar(session).periods if periods is None else periods
     visits = _every_visit(reader)
     order = order[np.isin(_moments(camera[order], time[order]), visits.files)]  # or it has just been moved
     ids, camera, time, label = ids[order], camera[order], time[order], label[order]
@@ -104,7 +124,8 @@ def read_records(session: Session) -> Records:
 
     again = np.lexsort((time, visit, label, visits.place[visit]))
     own = visit[again]
-    starts = np.ones(len(ids), bool)
+    starts, is_new = np.ones((2, len(ids)), bool)
+    is_new[1:] = (np.diff(own) != 0) | (np.diff(label[again]) != 0)
     is_independent = (np.diff(own) != 0) & (visits.start[own[1:]] - visits.end[own[:-1]] >= INDEPENDENT)
     starts[1:] = (np.diff(visits.place[own]) != 0) | (np.diff(label[again]) != 0) | is_independent
     first = again[starts]
@@ -113,11 +134,19 @@ def read_records(session: Session) -> Records:
         Sighting.media_id.in_(select(Media.id).where(Media.time_is_guess, Media.shift.is_(None)))
     )
     is_guess = np.isin(ids[first], _columns(session, guessed, "i8")[0])
-    period = _periods_of(camera, time, periods)[first]
-    detections = SightingArrays(camera[first], visits.start[visit[first]], label[first], is_guess, period)
-    cameras = {each.id: each.title for each in session.scalars(select(Camera))}
-    named = _named(session, ids, camera, time, visit)
-    return Records(now(), labels, cameras, periods, _quiet(session, periods), detections, named, untimed)
+    period = _periods_of(camera, time, periods)
+    return Records(
+        at=now(),
+        labels=labels,
+        cameras={each.id: each.title for each in session.scalars(select(Camera))},
+        periods=periods,
+        quiet=_quiet(session, periods),
+        detections=SightingArrays(camera[first], visits.start[visit[first]], label[first], is_guess, period[first]),
+        observed=Observed(own[is_new], label[again[is_new]], time[again[is_new]], period[again[is_new]]),
+        named=_named(session, ids, camera, time, visit, period),
+        individuals={each.id: each for each in all_individuals(session)},
+        untimed=untimed,
+    )
 
 
 def unjudged_labels(session: Session) -> Counter[str]:
@@ -162,14 +191,14 @@ def _voted(reader: VisitReader, ids: Integers, visit: Integers, label: Integers,
     return voted
 
 
-def _named(session: Session, ids: Integers, camera: Integers, time: Times, visit: Integers) -> Named:
+def _named(session: Session, ids: Integers, camera: Integers, time: Times, visit: Integers, period: Integers) -> Named:
     confirmed, matched = (np.stack(_columns(session, query, "i8", "i8"), axis=1) for query in (CONFIRMED, MATCHED))
     pairs, first = np.unique(np.concatenate([confirmed, matched]), axis=0, return_index=True)
     known, by_id = np.isin(pairs[:, 0], ids), ids.argsort()
     rows = by_id[np.searchsorted(ids, pairs[known, 0], sorter=by_id)]
     order = np.lexsort((time[rows], camera[rows]))
     rows, is_confirmed = rows[order], (first < len(confirmed))[known][order]
-    return Named(pairs[known, 1][order], camera[rows], time[rows], is_confirmed, visit[rows])
+    return Named(pairs[known, 1][order], camera[rows], time[rows], is_confirmed, visit[rows], period[rows])
 
 
 def _quiet(session: Session, periods: list[Period]) -> dict[int, datetime]:

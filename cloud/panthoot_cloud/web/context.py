@@ -16,6 +16,7 @@ from panthoot_cloud.individuals.galleries import Galleries
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store import Store
 from panthoot_cloud.store.tables import Role
+from panthoot_cloud.survey.population import Populations
 from panthoot_cloud.survey.records import read_records, unjudged_labels
 from panthoot_cloud.visits.reader import use_gap
 from panthoot_cloud.web.choices import read_choices
@@ -54,6 +55,7 @@ class Hq:
         self.galleries = Galleries(settings.matcher)
         self.refiner = Refiner(store, settings.species_method, settings.species_precision, models)
         self.records = CachedSummary(store, read_records)
+        self.populations = Populations()
         self.unjudged = CachedSummary(store, unjudged_labels)
         self.choices = CachedSummary(store, read_choices)
         self.stop = threading.Event()

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from panthoot_cloud.names import counted
+from panthoot_cloud.population.summary import short
 from panthoot_cloud.store.tables import now
 from panthoot_cloud.survey.sheets.descriptions import as_typed
 from panthoot_cloud.web import charts
@@ -55,6 +56,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.filters |= {"ago": _ago, "counted": counted, "degrees": _degrees, "minute": _minute, "typed": as_typed}
+templates.filters["short"] = short
 templates.globals |= {
     "apes": list(APE_TAXA),
     "page_size": PAGE,

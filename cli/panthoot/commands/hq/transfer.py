@@ -7,6 +7,19 @@ from typing import Annotated, Literal
 import typer
 
 from panthoot.commands.common import Config, Data, actor, group, load_settings, open_store, say
+from panthoot.commands.estimate import (
+    Buffer,
+    BySex,
+    Day,
+    Identities,
+    Infants,
+    OccasionDays,
+    Outline,
+    Sessions,
+    Species,
+    Split,
+    Station,
+)
 
 app = group("")
 
@@ -16,29 +29,38 @@ Dates = Annotated[
     typer.Option(help="Needed only if the table's dates could be read both ways."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what this would do, and change nothing.")]
-Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="This day is included.")]
 
 
 @app.command()
 def export(
     context: typer.Context,
     to: Annotated[
-        Literal["camtrap-dp", "megadetector", "secr", "camtrapr"],
-        typer.Argument(metavar="FORMAT", help="camtrap-dp, megadetector, secr or camtrapr."),
+        Literal["camtrap-dp", "megadetector", "secr", "camtrapr", "camtrapr-cameras", "unmarked", "geojson", "report"],
+        typer.Argument(metavar="FORMAT", help="camtrap-dp, megadetector, secr, camtrapr, unmarked, geojson or report."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A folder or .zip for camtrap-dp and secr, else a file.")],
     start: Day = None,
     end: Day = None,
-    station: Annotated[str | None, typer.Option(metavar="NAME", help="Only this station's files.")] = None,
-    identities: Annotated[
-        Literal["confirmed", "automatic"], typer.Option(help="automatic adds unconfirmed matches.")
-    ] = "confirmed",
+    station: Station = None,
+    identities: Identities = "confirmed",
+    checked: Annotated[bool, typer.Option("--checked", help="Only what a person has checked.")] = False,
     exact: Annotated[bool, typer.Option("--exact", help="True positions. They lead poachers to apes.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Leave out the cameras that lack something.")] = False,
-    title: Annotated[str | None, typer.Option(help="camtrap-dp: the project's.")] = None,
+    title: Annotated[str | None, typer.Option(help="camtrap-dp and report: the project's.")] = None,
     design: Annotated[str | None, typer.Option(help="camtrap-dp: its samplingDesign (opportunistic).")] = None,
-    species: Annotated[str | None, typer.Option(help="secr: which ape (chimpanzee).")] = None,
-    occasion_days: Annotated[int | None, typer.Option(help="secr: the length of an occasion (1).")] = None,
+    licence: Annotated[
+        Literal["CC-BY-NC-4.0", "CC-BY-4.0", "CC0-1.0"], typer.Option(help="camtrap-dp: of the data and the media.")
+    ] = "CC-BY-NC-4.0",
+    contact: Annotated[str | None, typer.Option(metavar="NAME", help="camtrap-dp: whom to ask about it.")] = None,
+    email: Annotated[str | None, typer.Option(metavar="ADDRESS", help="camtrap-dp: the contact's.")] = None,
+    species: Species = "chimpanzee",
+    occasion_days: OccasionDays = 1,
+    sessions: Sessions = "one",
+    split: Split = None,
+    buffer: Buffer = None,
+    outline: Outline = None,
+    by_sex: BySex = False,
+    infants: Infants = False,
     unreviewed: Annotated[Literal["stop", "leave-out"], typer.Option(help="secr: if faces await review.")] = "stop",
     independent_minutes: Annotated[float | None, typer.Option(help="camtrapr: the least gap (30).")] = None,
     since: Annotated[
@@ -50,11 +72,12 @@ def export(
 ) -> None:
     """Write HQ's results for analysis, and say what they leave out."""
     from panthoot.api.hq import export_options
-    from panthoot_cloud import exports
+    from panthoot.api.population import area_of
+    from panthoot_cloud.web.report import EXPORTS
 
-    options = export_options(context.params)
+    options = export_options(context.params | {"area": area_of(outline)})
     with open_store(load_settings(config, data=data)) as store:
-        say("\n".join([*exports.export(store, to, options, actor(), out), f"Wrote {out}"]))
+        say("\n".join([*EXPORTS[to].export(store, options, actor(), out), f"Wrote {out}"]))
 
 
 @app.command()

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import Field
 
 from panthoot_cloud.decisions.catalogue_import import import_catalogue
-from panthoot_cloud.exports.options import Day
 from panthoot_cloud.individuals.ages import latest_age_class
 from panthoot_cloud.individuals.appearances import count_untimed
 from panthoot_cloud.individuals.profiles import children_of, get_individual
 from panthoot_cloud.store.tables import Action, AgeClass, Sex, now
 from panthoot_cloud.survey.figures import Life, Place, life_of
+from panthoot_cloud.survey.sampling import Day
 from panthoot_cloud.survey.sheets.catalogue_reader import MAX_NOTES, catalogue_rows
 from panthoot_cloud.survey.whereabouts import places_of
 from panthoot_cloud.web.api.faces import BodyId, Faces, Name, TheCatalogue

@@ -10,11 +10,11 @@ from panthoot_cloud.decisions import naming
 from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.decisions.log import log_viewing
 from panthoot_cloud.decisions.originals import request_original
-from panthoot_cloud.exports.options import Day
 from panthoot_cloud.privacy.masking import may_show_a_person, picture_of_sighting
 from panthoot_cloud.privacy.originals import RequestState, arrived_original, request_for, state_of_request
 from panthoot_cloud.sightings.reading import get_sighting
 from panthoot_cloud.store.tables import Action
+from panthoot_cloud.survey.sampling import Day
 from panthoot_cloud.survey.search import find_sightings
 from panthoot_cloud.web.api.species import known_taxon
 from panthoot_cloud.web.context import Admin, Anyone, Filled, Id, LabelName, Reading, Reviewer, ThisHq

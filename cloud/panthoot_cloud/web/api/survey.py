@@ -8,13 +8,13 @@ from fastapi import APIRouter, Body, Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel
 
 from panthoot_cloud.decisions.survey_editor import EditResult, SurveyEditor
-from panthoot_cloud.exports.options import Day
 from panthoot_cloud.store.tables import Action, now
 from panthoot_cloud.survey import figures
 from panthoot_cloud.survey.cameras.deployments import all_deployments, span_of
 from panthoot_cloud.survey.cameras.placement import latest_corrections
 from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.repeats.spots import all_spots
+from panthoot_cloud.survey.sampling import Day
 from panthoot_cloud.survey.sheets import columns
 from panthoot_cloud.survey.sheets.dates import DateOrder
 from panthoot_cloud.web.context import (

@@ -4,12 +4,12 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
-from panthoot_cloud.exports import FormatName
 from panthoot_cloud.exports.options import Design
 from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.web.api import survey
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
+from panthoot_cloud.web.report import ExportName
 
 router = APIRouter()
 
@@ -40,5 +40,8 @@ def repeats(request: Request, session: Reading) -> Response:
 
 
 @router.get("/exports")
-def export_forms(request: Request, session: Reading, _: Reviewer, to: FormatName = "camtrap-dp") -> Response:
-    return render(request, "exports", to=to, designs=get_args(Design), cameras=all_cameras(session))
+def export_forms(
+    request: Request, session: Reading, hq: ThisHq, _: Reviewer, to: ExportName = "camtrap-dp"
+) -> Response:
+    labels = list(hq.records.get().labels) if to == "unmarked" else []
+    return render(request, "exports", to=to, designs=get_args(Design), cameras=all_cameras(session), labels=labels)

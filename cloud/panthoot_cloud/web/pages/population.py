@@ -1,0 +1,28 @@
+"""The Population page."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response, UploadFile
+from fastapi.responses import RedirectResponse
+
+from panthoot_cloud.population.outline import MAX_BYTES, outline_area
+from panthoot_cloud.web.api.population import Asked
+from panthoot_cloud.web.context import Reviewer, ThisHq
+from panthoot_cloud.web.rendering import render
+
+router = APIRouter()
+
+
+@router.get("/population")
+def population(request: Request, hq: ThisHq, question: Annotated[Asked, Query()]) -> Response:
+    records, is_current = hq.records.latest()
+    stations = sorted({each.deployment.camera.station for each in records.periods})
+    found = hq.populations.of(records, question)
+    return render(request, "population", population=found, is_current=is_current, stations=stations)
+
+
+@router.post("/population")
+def measure_outline(request: Request, _: Reviewer, outline: UploadFile) -> Response:
+    """Only its area matters, so that goes into the address, and the file is not kept."""
+    area = outline_area(outline.filename or "The outline", outline.file.read(MAX_BYTES + 1))
+    return RedirectResponse(f"/population?{request.url.include_query_params(area=f'{area:.6g}').query}", 303)
