@@ -118,9 +118,13 @@ def test_what_stays_coarse_comes_with_suggestions_and_can_be_corrected(reviewer)
     assert [correct(label="okkapi"), correct(label="deer", sightings=[999]), correct(label="Impala")] == [422, 404, 200]
     assert correct(label="<b>okapi", lineage=["Mammalia", "Artiodactyla", "Giraffidae"]) == 200
     assert len(reviewer.get("/api/v1/species/review?label=mammal").json()) == 11
-    corrected, refined = (reviewer.get(f"/sightings/{sighting}").text for sighting in (9, 13))
-    assert "Corrected by admin from “animal”" in corrected
-    assert ("Refined from" in refined, "<b>okapi" in corrected) == (True, False)
+    page = reviewer.get("/", params={"label": "<b>okapi"}).text
+    assert ("Corrected by admin from “animal”" in page, "<b>okapi" in page) == (True, False)
+
+
+def test_the_live_page_says_what_a_label_was_refined_from(store):
+    fill(store, *animals(unsure(), 0, 1)).catch_up()
+    assert "Refined from “animal”" in signed_in(parts(store)).get("/").text
 
 
 def test_corrections_made_under_another_embedder_go_on_teaching_from_their_pictures(any_store):
