@@ -38,9 +38,10 @@ PAGES = """/ /?camera=7 /?label=chimpanzee /?individual=9 /?camera=7&individual=
     /?start=2024-03-01&end=2024-04-01 /?camera=7&label=leopard&start=2023-03-01 /?bad_clock=true /sightings/500
     /review /review?state=unsure /review/groups /review/search /species /species?label=chimpanzee /individuals
     /individuals/9 /survey /survey?label=chimpanzee&start=2024-01-01 /stations /stations/deployments
-    /stations/corrections /stations/repeats /alerts /exports /log /account
+    /stations/corrections /stations/repeats /population /alerts /exports /log /account
     /visits /visits/all /visits/history /api/v1/visits /empty-files /empty-files?order=random"""
 EXPORTS = {"camtrap-dp": [], "secr": ["--unreviewed", "leave-out"], "camtrapr": [], "megadetector": []}
+EXPORTS |= {name: [] for name in ("unmarked", "geojson", "report")}
 WINDOW = 400
 
 

@@ -106,7 +106,7 @@ def estimate(
     """Each survey is a period. Without a buffer, it is chosen from sigma."""
     if buffer is not None and not 1 <= buffer < math.inf:
         raise RefusedError(f"The buffer must be a positive number of metres, not {buffer:g}.")
-    everyone = sum(len(each.individuals) for each in surveys)
+    left_out = {name for each in surveys for name in each.individuals if name in each.infants and not infants}
     surveys = [each if infants or not each.infants else each.without_infants() for each in surveys]
     for sex in (None, *SEXES) if by_sex else (None,):
         require_recaptures(surveys, sex)
@@ -132,7 +132,7 @@ def estimate(
         periods=_periods(settled.terms, fit, widening),
         individuals=individuals,
         captures=sum(len(each.captures) for each in surveys),
-        infants_left_out=everyone - individuals,
+        infants_left_out=len(left_out),
         buffer=settled.buffer,
         area=float(np.mean([each.mask.area for each in settled.terms])),
         better_buffer=_better_buffer(surveys, settled, density),

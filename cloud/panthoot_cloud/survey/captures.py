@@ -9,6 +9,7 @@ from panthoot_cloud.individuals.ages import age_class_on
 from panthoot_cloud.individuals.portraits import require_ape
 from panthoot_cloud.population.captures import Capture, Survey
 from panthoot_cloud.store.tables import AgeClass
+from panthoot_cloud.survey.figures import within
 from panthoot_cloud.survey.records import Flags, Records
 from panthoot_cloud.survey.sampling import Occasions, Sampling, Site, metres_of, occasions_of, site_numbers, sites_of
 from panthoot_core.species.taxonomy import GREAT_APE, Taxon, ape_species
@@ -36,6 +37,8 @@ class Captures:
     """Of the species, or of an ape that may be it, while these cameras worked."""
     unnamed_visits: int
     """Those of them in which nobody has a name."""
+    outside: int
+    """Named sightings that are left out because no deployment was working at their time."""
 
 
 def captures_of(records: Records, sampling: Sampling, *, exact: bool = False) -> Captures:
@@ -44,11 +47,11 @@ def captures_of(records: Records, sampling: Sampling, *, exact: bool = False) ->
     sites = [site for site in everywhere if site.position]
     unplaced = [site.name for site in everywhere if not site.position]
     if not sites:
-        return Captures(species, [], unplaced, "", [], 0, 0)
+        return Captures(species, [], unplaced, "", [], 0, 0, 0)
     origin, positions = metres_of(sites, exact=exact)
     places, named, observed = [site.name for site in sites], records.named, records.observed
     individuals = {number: each for number, each in records.individuals.items() if each.species == species}
-    is_trusted = named.is_confirmed | (sampling.identities == "automatic")
+    is_trusted = sampling.trusts(named)
     rows = np.flatnonzero(is_trusted & np.isin(named.individual, list(individuals)))
     rows = rows[named.time[rows].argsort()]
     who, time, site = named.individual[rows], named.time[rows], site_numbers(sites, named.period[rows])
@@ -75,7 +78,11 @@ def captures_of(records: Records, sampling: Sampling, *, exact: bool = False) ->
         sessions.append(CaptureSession(occasions, survey, {each.name: day for each, day in days.items()}, ages))
         visits |= set(observed.visit[apes[occasions.holding(ape_site, observed.time[apes]) >= 0]].tolist())
     unnamed = visits - set(named.visit[is_trusted].tolist())
-    return Captures(species, sites, unplaced, origin, sessions, len(visits), len(unnamed))
+    outside = (named.period[rows] < 0) & within(time, sampling.span)
+    if sampling.station:
+        cameras = [records.periods[number].deployment.camera_id for each in everywhere for number in each.periods]
+        outside &= np.isin(named.camera[rows], cameras)
+    return Captures(species, sites, unplaced, origin, sessions, len(visits), len(unnamed), int(outside.sum()))
 
 
 def _may_be(records: Records, species: str) -> Flags:

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
+from panthoot_cloud.individuals.ages import age_class_on
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.species.groups import labels_under
+from panthoot_cloud.store.tables import AgeClass, Individual
 from panthoot_cloud.survey.cameras.deployments import Span, days_worked
 from panthoot_cloud.survey.cameras.positions import position_of
 from panthoot_cloud.survey.records import Flags, Records, Times
-from panthoot_cloud.survey.sampling import Site, site_numbers
+from panthoot_cloud.survey.sampling import Sampling, Site, site_numbers
 from panthoot_core.species.taxonomy import Taxon
 
 
@@ -63,6 +65,17 @@ class Species(NamedTuple):
     by_site: list[int]
     hours: list[int]
     """Without those whose time is a guess."""
+
+
+class Seen(NamedTuple):
+    """An individual's visits within working time."""
+
+    individual: Individual
+    first: date
+    age_class: AgeClass | None
+    """On that day."""
+    visits: int
+    sites: int
 
 
 class Tally(BaseModel):
@@ -139,6 +152,20 @@ def species_figures(records: Records, sites: Sequence[Site], span: Span) -> list
         if (own := counted & (found.label == number)).any()
     ]
     return sorted(species, key=lambda each: -sum(each.by_site))
+
+
+def individual_figures(records: Records, sites: Sequence[Site], sampling: Sampling) -> list[Seen]:
+    """Of each that these sites saw, by name."""
+    named = records.named
+    site = site_numbers(sites, named.period)
+    rows = np.flatnonzero(sampling.trusts(named) & (site >= 0) & within(named.time, sampling.span))
+    found = []
+    for number, individual in records.individuals.items():
+        if len(own := rows[named.individual[rows] == number]):
+            first = named.time[own].min().item().date()
+            counts = (len(np.unique(each[own])) for each in (named.visit, site))
+            found.append(Seen(individual, first, age_class_on(individual, first), *counts))
+    return found
 
 
 def life_of(records: Records, individual: int) -> Life:

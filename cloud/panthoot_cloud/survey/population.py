@@ -1,10 +1,9 @@
 """How many animals there are, by what HQ holds now."""
 
 import threading
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import Field
 
@@ -12,7 +11,6 @@ from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.population import summary
 from panthoot_cloud.population.estimate import Estimate, estimate
 from panthoot_cloud.population.evidence import TooFewError
-from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.captures import Captures, captures_of
 from panthoot_cloud.survey.records import Records
 from panthoot_cloud.survey.sampling import Sampling, first_and_last_day
@@ -31,15 +29,6 @@ class Question(Sampling, frozen=True):
     """In metres. By default it is chosen from sigma."""
     area: float | None = Field(None, gt=0, le=1e8)
     """The km² to count the animals in, instead of the surveyed area."""
-
-
-class Seen(NamedTuple):
-    name: str
-    sex: Sex | None
-    age_class: AgeClass | None
-    first: date
-    captures: Counter[str]
-    """By place."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +53,6 @@ class Population:
             if self.question.infants or name not in session.survey.infants
         }
         return sorted(firsts.values())
-
-    @property
-    def seen(self) -> list[Seen]:
-        """Everyone who was captured, infants too, by name."""
-        found: dict[str, Seen] = {}
-        for session in self.captures.sessions:
-            for name, place, _ in session.survey.captures:
-                sex, age, first = session.survey.sexes.get(name), session.ages[name], session.first_seen[name]
-                found.setdefault(name, Seen(name, sex, age, first, Counter())).captures[place] += 1
-        return sorted(found.values(), key=lambda each: each.name.casefold())
 
     @property
     def is_rough(self) -> bool:
@@ -109,11 +88,13 @@ class Population:
         captures, found = self.captures, []
         if captures.unnamed_visits:
             found.append(f"{captures.unnamed_visits} of {captures.visits} ape visit(s) are still unnamed.")
+        if captures.outside:
+            found.append(f"{captures.outside} named sighting(s) are left out, since no deployment was working then.")
         if captures.unplaced:
             found.append(f"{len(captures.unplaced)} place(s) have no position, and are left out.")
         if self.question.identities == "automatic":
             found.append("The names include matches that no person has confirmed.")
-        if self.is_long:
+        if self.estimate and self.is_long:
             found.append("Over more than a year, animals come and go, so the figure runs high. Choose sessions.")
         return found
 

@@ -16,7 +16,7 @@ from panthoot_cloud.population.captures import Reals
 from panthoot_cloud.population.secr_files import MAX_OCCASIONS, MAX_SESSIONS
 from panthoot_cloud.survey.cameras.deployments import Period, Span, days_worked, span_of
 from panthoot_cloud.survey.cameras.positions import Position, position_of, relative_metres, utm_metres
-from panthoot_cloud.survey.records import Times
+from panthoot_cloud.survey.records import Flags, Named, Times
 from panthoot_core.protocol.fields import Words
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
@@ -48,6 +48,9 @@ class Sampling(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=
     @property
     def span(self) -> Span:
         return span_of(self.start, self.end)
+
+    def trusts(self, named: Named) -> Flags:
+        return named.is_confirmed | (self.identities == "automatic")
 
 
 @dataclass(frozen=True)

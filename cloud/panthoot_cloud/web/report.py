@@ -6,7 +6,7 @@ from typing import Literal
 from panthoot_cloud.exports import FORMATS, Format, FormatName
 from panthoot_cloud.exports.source import ExportSource
 from panthoot_cloud.store.tables.sightings import may_hold_people
-from panthoot_cloud.survey.figures import species_figures
+from panthoot_cloud.survey.figures import individual_figures, species_figures
 from panthoot_cloud.survey.population import population_of
 from panthoot_cloud.survey.sampling import first_and_last_day, sites_of
 from panthoot_cloud.visits.reader import VisitReader
@@ -27,6 +27,7 @@ def write(source: ExportSource, path: Path) -> None:
         sites=sites,
         days=first_and_last_day(sites),
         species=[each for each in species_figures(records, sites, options.span) if not may_hold_people(each.taxon)],
+        individuals=individual_figures(records, sites, options),
         population=population_of(records, options),
         visit_seconds=VisitReader(source.session).gap.seconds,
     )

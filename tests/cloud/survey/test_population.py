@@ -27,7 +27,7 @@ OUTLINE = json.dumps({"type": "Polygon", "coordinates": [[[0, 0], [0.1, 0], [0.1
 
 @pytest.fixture(scope="module")
 def hq(tmp_path_factory):
-    """Besides the survey, it has an ape that nobody has named, a camera without a position, and a person."""
+    """Besides the survey, it has an unnamed ape, a person, and Gremlin at two cameras that do not count."""
     data = tmp_path_factory.mktemp("surveyed")
     with Store.open(Settings(data=data)) as store:
         send(store, SURVEY, INFANTS)
@@ -38,6 +38,10 @@ def hq(tmp_path_factory):
             report(9001, faceless, camera="P1", at=f"{day} 01:00"),
             report(9002, other("person", "person"), other(label="duiker"), camera="P1", at=f"{day} 02:00"),
         )
+        deliver(
+            store, *(report(n, ape([1, 0]), camera=at, at="2026-03-02") for n, at in [(9003, "cave"), (9004, "loft")])
+        )
+        Catalogue(store, "ada").name([len(SURVEY.captures) + 1, len(SURVEY.captures) + 2], "Gremlin")
         hq = parts(store, data=data)
         signed_in(hq).post("/api/v1/deployments", json={"camera": "cave", "start": "2026-03-01", "end": "2026-03-10"})
         yield hq
@@ -75,9 +79,10 @@ def test_the_page_the_commands_and_the_report_give_one_figure(hq, tmp_path, cuts
         run("estimate", "density", "--captures", tmp_path / "captures.txt", *traps, *fitting, "--json")
     )
     assert figures(by_files) == pytest.approx(figures(record), rel=1e-6)
+    assert record["infants_left_out"] == (0 if fit else 2)
     assert [each["name"] for each in by_files["periods"]] == (["2026-03-01", "2026-03-20"] if cuts else ["survey"])
 
-    run("hq", "export", "report", "--out", tmp_path, *cutting, *fitting)
+    run("hq", "export", "report", "--partial", "--out", tmp_path, *cutting, *fitting)
     shown = "{} (95%: {} to {})".format(*(short(record[key]) for key in ("density", "lower", "upper")))
     for html in (viewer.get("/population", params=cuts | fit).text, (tmp_path / "survey-report.html").read_text()):
         assert words(html, "density") == shown
@@ -96,9 +101,11 @@ def test_hq_finds_the_survey_that_was_simulated_and_says_what_it_left_out(hq):
         visits,
         1,
     )
-    assert f"1 of {visits} ape visit(s) are still unnamed.\n1 place(s) have no position" in str(found)
+    assert f"1 of {visits} ape visit(s) are still unnamed.\n1 named sighting(s) are left out" in str(found)
+    assert found.cautions[-1] == "1 place(s) have no position, and are left out."
     cautions = words(signed_in(hq).get("/population").text, "cautions")
     assert f"still unnamed: 1 of {visits}." in cautions
+    assert "outside their camera's working time, or without a deployment, are left out: 1." in cautions
     assert "left out: cave. Dependent infants that are left out: 2." in cautions
 
 
@@ -110,7 +117,7 @@ def test_only_admins_see_cameras_on_the_map_and_viewers_no_map(hq):
 
 def test_the_report_stands_alone_and_has_no_position_and_no_person(hq):
     admin = signed_in(hq)
-    made = admin.post("/api/v1/exports/report", json={"title": "<b>Taï</b>", "exact": True}).json()
+    made = admin.post("/api/v1/exports/report", json={"title": "<b>Taï</b>", "exact": True, "partial": True}).json()
     html = admin.get(made["download"]).text
     assert [each for each in re.findall(r'(?:src|href)="(.{5})|url\(|<script', html) if each != "data:"] == []
     text = words(html)
@@ -118,6 +125,7 @@ def test_the_report_stands_alone_and_has_no_position_and_no_person(hq):
     assert "&lt;b&gt;Taï" in text
     assert f"Days of effort {SURVEY.usage.sum() + 10:.0f}" in text
     assert f"duiker 1 {100 / (SURVEY.usage.sum() + 10):.2f} 1" in text
+    assert "Gremlin chimpanzee - - 2026-03-02 1 1" in text.replace("\N{EN DASH}", "-")
     assert all(f" {name} " in text for name in SURVEY.individuals)
 
 
@@ -131,6 +139,25 @@ def test_too_little_is_refused_with_what_is_missing(hq):
     assert "not for secr's files" in " ".join(
         run("estimate", "density", "--captures", "c", "--traps", "t", "--end", "2026-01-01").replace("│", "").split()
     )
+
+
+def test_an_infant_of_several_periods_is_one_infant(hq):
+    assert panthoot.HQ(hq.settings.data).estimate_density(split="2026-03-20").infants_left_out == 2
+
+
+def test_a_session_of_over_a_year_gets_a_caution(store):
+    admin = signed_in(parts(store))
+    send(store, SURVEY)
+    earlier = {
+        "camera": "P1",
+        "start": "2025-01-01",
+        "end": "2025-01-10",
+        "latitude": "5.87654",
+        "longitude": "-7.34567",
+    }
+    admin.post("/api/v1/deployments", json=earlier).raise_for_status()
+    pages = [admin.get("/population", params={"sessions": each}).text for each in ("one", "year")]
+    assert [("runs high" in each, "Nobody was seen" in each) for each in pages] == [(True, False), (False, True)]
 
 
 def test_the_discovery_curve_runs_to_the_surveys_end(hq):
