@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
@@ -26,3 +28,12 @@ def newest_first[Row: Table](table: type[Row], before: int, limit: int) -> Selec
     """The page of rows whose ids come before this one."""
     ids = table.__table__.c.id
     return select(table).where(ids < before).order_by(ids.desc()).limit(limit)
+
+
+def read_columns(session: Session, query: Select[*tuple[Any, ...]], *kinds: str) -> list[NDArray[Any]]:
+    """As arrays of these types. Select a time as text, which numpy reads far faster than SQLAlchemy does."""
+    parts = [[np.empty(0, kind)] for kind in kinds]
+    for rows in session.connection().execute(query.execution_options(yield_per=5000)).partitions():
+        for part, kind, column in zip(parts, kinds, zip(*rows, strict=True), strict=True):
+            part.append(np.array(column, "M8[us]" if kind == "M8[s]" else kind).astype(kind))
+    return [np.concatenate(part) for part in parts]
