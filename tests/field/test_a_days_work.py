@@ -58,6 +58,7 @@ def test_from_signing_in_to_an_export(camp, page):
         film(day)
     expect(page.locator("article")).to_have_count(13)
     go("Species")
+    page.get_by_role("link", name="Many at once").click()
     page.locator(".tick input").first.click()
     page.locator(".tick input").nth(9).click(modifiers=["Shift"])
     page.keyboard.press("t")

@@ -64,7 +64,7 @@ def test_two_resets_and_a_workbook(camp, page):
     form = page.locator("form", has_text="Import a table")
     form.get_by_label("CSV file or workbook").set_input_files(table)
     form.get_by_role("button", name="Preview").click()
-    expect(form).to_contain_text("Give the zone")
+    expect(form).to_contain_text("Give the UTM zone")
     form.get_by_label("UTM zone").fill("29N")
     form.get_by_role("button", name="Preview").click()
     expect(form).to_contain_text("Would save 1 deployment; ignoring the column Crew")

@@ -6,20 +6,23 @@ then the folders, the place or the camera decide. A tie matches nothing.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import batched
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.names import key
 from panthoot_cloud.store import AnyRow
+from panthoot_cloud.store.batches import in_batches
 from panthoot_cloud.store.tables import Camera, History, HistoryEntry, Media
 from panthoot_cloud.store.tables.history import IS_UNUSED
 from panthoot_cloud.visits.places import Places
 from panthoot_core.tables import plain
 
 _FILES_PER_QUERY = 1000
+_MINUTES_PER_QUERY = 100
 
 _ENTRIES = select(
     *(HistoryEntry.id, HistoryEntry.history_id, HistoryEntry.media_id),
@@ -35,16 +38,8 @@ def is_any_waiting(session: Session) -> bool:
 
 def matches(session: Session, among: ColumnElement[bool] | None = None) -> dict[int, str]:
     """By waiting entry, its file: among these, or else among all."""
-    if among is None:
-        first, last = session.execute(
-            _WAITING.with_only_columns(func.min(HistoryEntry.at), func.max(HistoryEntry.at))
-        ).one()
-        if first is None or last is None:
-            return {}
-        last = last.replace(second=59)
-        among = Media.taken_at.between(first, last) | Media.captured_at.between(first, last)
     of_entry, of_file = defaultdict(list), defaultdict(list)
-    for entry, file, fit in _pairs(session, among):
+    for entry, file, fit in _pairs(session, _files(session, _at_waiting_times(session) if among is None else [among])):
         of_file[entry.history_id, file].append((fit, entry.id))
         if entry.media_id is None:
             of_entry[entry.history_id, entry.id].append((fit, file))
@@ -55,13 +50,32 @@ def matches(session: Session, among: ColumnElement[bool] | None = None) -> dict[
     }
 
 
-def _pairs(session: Session, among: ColumnElement[bool]) -> Iterator[tuple[AnyRow, str, int]]:
+def _at_waiting_times(session: Session) -> Iterator[ColumnElement[bool]]:
+    """Conditions that find every file that may match. No index holds the camera's own time of a corrected one."""
+    times = set(session.scalars(_WAITING.with_only_columns(HistoryEntry.at).where(HistoryEntry.at.is_not(None))))
+    minutes = {at for at in times if at and not at.second}
+    yield from (Media.taken_at.in_(some) for some in in_batches(times - minutes))
+    for some in batched(sorted(minutes), _MINUTES_PER_QUERY):
+        yield or_(*(Media.taken_at.between(at, at.replace(second=59)) for at in some))
+    yield Media.taken_at.is_distinct_from(Media.captured_at)
+
+
+def _files(session: Session, conditions: Iterable[ColumnElement[bool]]) -> Iterator[AnyRow]:
+    given = set()
+    for condition in conditions:
+        query = _FILES.where(condition, Media.status != "unreadable").execution_options(yield_per=_FILES_PER_QUERY)
+        for file in session.connection().execute(query):
+            if file.id not in given:
+                given.add(file.id)
+                yield file
+
+
+def _pairs(session: Session, candidates: Iterable[AnyRow]) -> Iterator[tuple[AnyRow, str, int]]:
     """Entries and files of one name and time, with how many other words they share."""
     connection, places = session.connection(), Places(session)
     cameras = {each.id: each for each in session.scalars(select(Camera))}
     heard = {plain(each.name) for each in cameras.values() if each.heard_at}
-    query = _FILES.where(among, Media.status != "unreadable").execution_options(yield_per=_FILES_PER_QUERY)
-    for files in connection.execute(query).partitions():
+    for files in batched(candidates, _FILES_PER_QUERY):
         entries = defaultdict(list)
         times = {at for file in files for at in _times(file)}
         for entry in connection.execute(_ENTRIES.where(HistoryEntry.at.in_(times))):

@@ -21,6 +21,7 @@ SURVEY = timedelta(days=730)
 _THREE_NUMBERS = re.compile(r"(?:[^\W\d]+\W+|\d\d?:[\d:]+\s+)?((\d\d?)([/. -])\s?(\d\d?)\3\s?(\d{4}|\d\d))(?![\d:])")
 """After the day of the week or the time, if those come first."""
 
+_PLAIN = re.compile(r"20\d\d-\d\d-\d\d ([01]\d|2[0-3]):\d\d:\d\d")
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")
 _SERIAL_ZERO = datetime(1899, 12, 30)
 _DAY_FRACTION = re.compile(r"0[.,]\d{3,}|0[.,](5|25|75)")
@@ -67,6 +68,9 @@ class Dates:
         return Moment(at, True, moment.utc_offset)
 
     def _moment(self, cell: str) -> Moment:
+        if _PLAIN.fullmatch(cell):  # a table of files has many, and dateutil is slow
+            with suppress(ValueError):
+                return Moment(datetime.fromisoformat(cell), True, None)
         if _SERIAL.fullmatch(cell):
             days = float(cell.replace(",", "."))
             return Moment(_SERIAL_ZERO + timedelta(seconds=round(days * 86_400)), not days.is_integer(), None)
