@@ -1,12 +1,14 @@
 """How many animals there are, by what HQ holds now."""
 
 import threading
+import time
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from panthoot_cloud.background import PATIENT_SECONDS, CachedSummary
 from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.population import summary
 from panthoot_cloud.population.estimate import Estimate, estimate
@@ -111,18 +113,38 @@ def population_of(records: Records, question: Question) -> Population:
     return Population(question, captures, found, None)
 
 
-class Populations:
-    """The latest few answers. One fit runs at a time, since a large one takes seconds and much memory."""
+class _Answer(NamedTuple):
+    as_of: datetime
+    seconds: float
+    population: Population
 
-    def __init__(self) -> None:
-        self._kept: dict[tuple[datetime, Question], Population] = {}
+
+class Populations:
+    """The answers to the latest few questions. One fit runs at a time, since a large one takes much memory."""
+
+    def __init__(self, records: CachedSummary[Records]) -> None:
+        self._records = records
+        self._kept: dict[Question, _Answer] = {}
         self._fitting = threading.Lock()
 
-    def of(self, records: Records, question: Question) -> Population:
-        key = records.at, question
-        if found := self._kept.get(key):
-            return found
+    def latest(self, question: Question) -> tuple[Population, bool]:
+        """With whether it is current. A page waits for a slow fit only if there is no earlier answer to show."""
+        records, is_current = self._records.latest()
+        kept = self._kept.get(question)
+        if kept and kept.as_of == records.at:
+            return kept.population, is_current
+        if kept is None or kept.seconds < PATIENT_SECONDS:
+            return self._answer(records, question), is_current
+        if not self._fitting.locked():
+            threading.Thread(target=self._answer, args=(records, question), daemon=True).start()
+        return kept.population, False
+
+    def _answer(self, records: Records, question: Question) -> Population:
         with self._fitting:
-            found = self._kept.get(key) or population_of(records, question)
-            self._kept = dict([*self._kept.items(), (key, found)][-KEPT:])
-        return found
+            kept = self._kept.get(question)
+            if kept is None or kept.as_of != records.at:
+                started, found = time.monotonic(), population_of(records, question)
+                kept = _Answer(records.at, time.monotonic() - started, found)
+                others = [each for each in self._kept.items() if each[0] != question]
+                self._kept = dict([*others, (question, kept)][-KEPT:])
+            return kept.population

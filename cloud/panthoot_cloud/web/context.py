@@ -55,7 +55,7 @@ class Hq:
         self.galleries = Galleries(settings.matcher)
         self.refiner = Refiner(store, settings.species_method, settings.species_precision, models)
         self.records = CachedSummary(store, read_records)
-        self.populations = Populations()
+        self.populations = Populations(self.records)
         self.unjudged = CachedSummary(store, unjudged_labels)
         self.choices = CachedSummary(store, read_choices)
         self.stop = threading.Event()

@@ -7,16 +7,19 @@ from dataclasses import replace
 import pytest
 from support.browsing import match_faces, parts, served, signed_in
 from support.samples import ape, deliver, other, report
+from support.servers import eventually
 from support.surveyed import send
 from typer.testing import CliRunner
 
 import panthoot
 from panthoot.main import app
+from panthoot_cloud import background
 from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.population.estimate import estimate
 from panthoot_cloud.population.simulation import Forest
 from panthoot_cloud.population.summary import short
 from panthoot_cloud.store import Store
+from panthoot_cloud.survey import population
 from panthoot_core.settings import Settings
 
 SURVEY = Forest(density=1.2, g0=0.05, columns=4, rows=4, occasions=40).survey(1)
@@ -143,6 +146,28 @@ def test_too_little_is_refused_with_what_is_missing(hq):
 
 def test_an_infant_of_several_periods_is_one_infant(hq):
     assert panthoot.HQ(hq.settings.data).estimate_density(split="2026-03-20").infants_left_out == 2
+
+
+def test_the_estimate_follows_a_review_at_once_or_says_that_it_is_behind(store, monkeypatch):
+    def asked():
+        record = admin.get("/api/v1/population").json()
+        return record["individuals"], record["is_current"]
+
+    def unname(who):
+        faces = [number for number, each in enumerate(sorted(SURVEY.captures), 1) if each.individual == who]
+        Catalogue(store, "ada").mark_unidentifiable(faces)
+
+    send(store, SURVEY)
+    admin, everyone = signed_in(parts(store)), len(SURVEY.individuals)
+    monkeypatch.setattr(background, "PATIENT_SECONDS", 100)
+    monkeypatch.setattr(population, "PATIENT_SECONDS", 100)
+    assert asked() == (everyone, True)
+    unname(SURVEY.individuals[0])
+    assert asked() == (everyone - 1, True)
+    monkeypatch.setattr(population, "PATIENT_SECONDS", 0)
+    unname(SURVEY.individuals[1])
+    assert asked() == (everyone - 1, False)
+    eventually(lambda: asked() == (everyone - 2, True))
 
 
 def test_a_session_of_over_a_year_gets_a_caution(store):

@@ -17,5 +17,5 @@ class Asked(Filled, Question, frozen=True):
 @router.get("/population")
 def read_population(hq: ThisHq, question: Annotated[Asked, Query()]) -> dict[str, Any]:
     """With the keys of `panthoot estimate density --json`. With too few recaptures, the answer is 409."""
-    records, is_current = hq.records.latest()
-    return hq.populations.of(records, question).as_record() | {"is_current": is_current}
+    found, is_current = hq.populations.latest(question)
+    return found.as_record() | {"is_current": is_current}

@@ -6,18 +6,18 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from panthoot_cloud.population.outline import MAX_BYTES, outline_area
+from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.web.api.population import Asked
-from panthoot_cloud.web.context import Reviewer, ThisHq
+from panthoot_cloud.web.context import Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import render
 
 router = APIRouter()
 
 
 @router.get("/population")
-def population(request: Request, hq: ThisHq, question: Annotated[Asked, Query()]) -> Response:
-    records, is_current = hq.records.latest()
-    stations = sorted({each.deployment.camera.station for each in records.periods})
-    found = hq.populations.of(records, question)
+def population(request: Request, session: Reading, hq: ThisHq, question: Annotated[Asked, Query()]) -> Response:
+    found, is_current = hq.populations.latest(question)
+    stations = sorted({each.station for each in all_cameras(session)})
     return render(request, "population", population=found, is_current=is_current, stations=stations)
 
 
