@@ -1,25 +1,24 @@
 """Every sighting's camera, time, label and names, as arrays that a page can work out figures from."""
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Select, String, bindparam, func, select, type_coerce
+from sqlalchemy import ColumnElement, String, bindparam, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.individuals.appearances import CONFIRMED, MATCHED
 from panthoot_cloud.individuals.profiles import all_individuals
 from panthoot_cloud.matching.enrolled import Integers
 from panthoot_cloud.sightings.labels import UNJUDGED, labels_in_use
+from panthoot_cloud.store.batches import read_columns
 from panthoot_cloud.store.tables import Camera, Individual, Media, Sighting, now
 from panthoot_cloud.survey.cameras.deployments import Calendar, Period, days_worked
-from panthoot_cloud.visits.grouping import runs
+from panthoot_cloud.visits.arrays import every_visit, moments
 from panthoot_cloud.visits.reader import VisitReader
 from panthoot_cloud.visits.voting import observations
 from panthoot_core.species.taxonomy import BLANK, Lineage
@@ -33,19 +32,7 @@ INDEPENDENT = np.timedelta64(30, "m")
 QUIET_DAYS = 14
 """A camera that takes no file for this long may be dead."""
 
-_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
-_CAMERA_SHIFT = 34
 _VOTES_AT_ONCE = 5000
-
-
-class _Visits(NamedTuple):
-    files: Integers
-    """The `_moments` of all files, in order."""
-    of_file: Integers
-    place: Integers
-    start: Times
-    end: Times
-    """These three are by visit. One place's visits are numbered in order."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +92,7 @@ def read_records(
     # As text, which numpy reads far faster than SQLAlchemy does.
     timed = select(Sighting.id, Sighting.camera_id, type_coerce(Sighting.taken_at, String))
     timed = timed.where(~Sighting.held, *chosen)
-    parts = [_columns(session, timed.where(Sighting.label == label), "i8", "i8", "M8[s]") for label in labels]
+    parts = [read_columns(session, timed.where(Sighting.label == label), "i8", "i8", "M8[s]") for label in labels]
     label = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
     ids, camera, time = (
         np.concatenate([np.empty(0, kind), *(part[index] for part in parts)])
@@ -116,10 +103,10 @@ def read_records(
     order = order[~np.isnat(time[order])]
     untimed, reader = len(ids) - len(order), VisitReader(session)
     periods = Calendar(session).periods if periods is None else periods
-    visits = _every_visit(reader)
-    order = order[np.isin(_moments(camera[order], time[order]), visits.files)]  # or it has just been moved
+    visits = every_visit(reader)
+    order = order[np.isin(moments(camera[order], time[order]), visits.files)]  # or it has just been moved
     ids, camera, time, label = ids[order], camera[order], time[order], label[order]
-    visit = visits.of_file[np.searchsorted(visits.files, _moments(camera, time))]
+    visit = visits.of_file[np.searchsorted(visits.files, moments(camera, time))]
     label = _voted(reader, ids, visit, label, list(labels))
 
     again = np.lexsort((time, visit, label, visits.place[visit]))
@@ -133,7 +120,7 @@ def read_records(
     guessed = select(Sighting.id).where(
         Sighting.media_id.in_(select(Media.id).where(Media.time_is_guess, Media.shift.is_(None)))
     )
-    is_guess = np.isin(ids[first], _columns(session, guessed, "i8")[0])
+    is_guess = np.isin(ids[first], read_columns(session, guessed, "i8")[0])
     period = _periods_of(camera, time, periods)
     return Records(
         at=now(),
@@ -154,26 +141,6 @@ def unjudged_labels(session: Session) -> Counter[str]:
     return Counter(dict(session.execute(query.group_by(Sighting.label)).all()))
 
 
-def _every_visit(reader: VisitReader) -> _Visits:
-    """One place at a time, so that only its files are held as objects."""
-    files, of_file, place, start, end = (array("q") for _ in range(5))
-    for number, each in enumerate(reader.places):
-        for run in runs(reader.files_at(each, datetime.min, datetime.max), reader.gap):
-            files.extend((file.camera << _CAMERA_SHIFT) + (file.start - _EPOCH) // _SECOND for file in run)
-            of_file.extend([len(place)] * len(run))
-            place.append(number)
-            start.append((run[0].start - _EPOCH) // _SECOND)
-            end.append((max(file.end for file in run) - _EPOCH) // _SECOND)
-    order = np.argsort(files)
-    times = (np.array(each).view("M8[s]") for each in (start, end))
-    return _Visits(np.array(files)[order], np.array(of_file)[order], np.array(place), *times)
-
-
-def _moments(camera: Integers, time: Times) -> Integers:
-    """One number for a camera and a second. Files that share it are in one visit."""
-    return np.asarray((camera << _CAMERA_SHIFT) + time.view(np.int64))
-
-
 def _voted(reader: VisitReader, ids: Integers, visit: Integers, label: Integers, names: list[str]) -> Integers:
     """Only visits with several labels need their sightings read."""
     own, kinds = np.unique(np.unique(visit * len(names) + label) // max(len(names), 1), return_counts=True)
@@ -192,7 +159,7 @@ def _voted(reader: VisitReader, ids: Integers, visit: Integers, label: Integers,
 
 
 def _named(session: Session, ids: Integers, camera: Integers, time: Times, visit: Integers, period: Integers) -> Named:
-    confirmed, matched = (np.stack(_columns(session, query, "i8", "i8"), axis=1) for query in (CONFIRMED, MATCHED))
+    confirmed, matched = (np.stack(read_columns(session, query, "i8", "i8"), axis=1) for query in (CONFIRMED, MATCHED))
     pairs, first = np.unique(np.concatenate([confirmed, matched]), axis=0, return_index=True)
     known, by_id = np.isin(pairs[:, 0], ids), ids.argsort()
     rows = by_id[np.searchsorted(ids, pairs[known, 0], sorter=by_id)]
@@ -221,11 +188,3 @@ def _periods_of(camera: Integers, time: Times, periods: list[Period]) -> Integer
         for start, end in period.working:
             found[own][(time[own] >= np.datetime64(start, "s")) & (time[own] < np.datetime64(end, "s"))] = number
     return found
-
-
-def _columns(session: Session, query: Select[*tuple[Any, ...]], *kinds: str) -> list[NDArray[Any]]:
-    parts = [[np.empty(0, kind)] for kind in kinds]
-    for rows in session.connection().execute(query.execution_options(yield_per=5000)).partitions():
-        for part, kind, column in zip(parts, kinds, zip(*rows, strict=True), strict=True):
-            part.append(np.array(column, "M8[us]" if kind == "M8[s]" else kind).astype(kind))
-    return [np.concatenate(part) for part in parts]
