@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from panthoot_cloud.errors import RefusedError
 from panthoot_cloud.exports.options import Since
 from panthoot_cloud.exports.source import UNREVIEWED, ExportedFile, ExportSource, csv_table
 from panthoot_cloud.exports.visits import timed_visits
-from panthoot_cloud.survey.sampling import metres_of, sites_of
+from panthoot_cloud.survey.sampling import metres_of, require_effort, sites_of
 from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 
 _UNITS = {"delta.time.secs": 1, "delta.time.mins": 60, "delta.time.hours": 3600, "delta.time.days": 86_400}
@@ -72,8 +71,7 @@ def write(source: ExportSource, path: Path) -> None:
 
 def write_cameras(source: ExportSource, path: Path) -> None:
     """A row for each place. Its problems are the times between setup and retrieval when none of its cameras worked."""
-    if not (sites := sites_of(source.periods, source.options)):
-        raise RefusedError("No camera worked in this period. Add them under Deployments, or choose other dates.")
+    require_effort(sites := sites_of(source.periods, source.options))
     placed = [site for site in sites if site.position]
     origin, metres = metres_of(placed, exact=source.options.exact) if placed else ("nowhere", np.empty((0, 2)))
     points = {site.name: {"x": x, "y": y} for site, (x, y) in zip(placed, metres.tolist(), strict=True)}

@@ -11,6 +11,7 @@ from panthoot_cloud.population.captures import Survey
 from panthoot_cloud.population.secr_files import NOBODY
 from panthoot_cloud.sightings.relabelling import may_be_ape
 from panthoot_cloud.survey.captures import CaptureSession, captures_of
+from panthoot_cloud.survey.sampling import require_effort
 from panthoot_core.species.taxonomy import GREAT_APE, ape_species
 
 _UNREVIEWED = "sighting(s) have a face that nobody has reviewed, and are left out"
@@ -29,9 +30,9 @@ def write(source: ExportSource, folder: Path) -> None:
     source.require_deployments("latitude")
     _account_for_the_unnamed(source, species)
     captures = captures_of(source.records(), options, exact=options.exact)
-    if not (sessions := captures.sessions):
-        raise RefusedError("No camera worked in this period. Correct the deployments, or choose other dates.")
+    require_effort(captures.sites)
 
+    sessions = captures.sessions
     detectors = _identifiers(site.name for site in captures.sites)
     animals = _identifiers(each.name for each in source.individuals.values())
     traps = [f"traps-{each.survey.name}.txt" for each in sessions] if sessions[1:] else ["traps.txt"]

@@ -112,10 +112,14 @@ def sites_of(periods: Sequence[Period], sampling: Sampling) -> list[Site]:
     return sites
 
 
-def first_and_last_day(sites: Sequence[Site]) -> tuple[date, date]:
-    """On which any of them worked."""
+def require_effort(sites: Sequence[Site]) -> None:
     if not sites:
         raise RefusedError("No camera worked in this period. Add them under Deployments, or choose other dates.")
+
+
+def first_and_last_day(sites: Sequence[Site]) -> tuple[date, date]:
+    """On which any of them worked."""
+    require_effort(sites)
     end = max(site.working[-1][1] for site in sites)
     return min(site.working[0][0] for site in sites).date(), (end - datetime.resolution).date()
 
