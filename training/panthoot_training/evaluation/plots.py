@@ -57,5 +57,5 @@ def plot_learning(rows: Sequence[Row], path: Path) -> None:
     axes.plot(*points("paper", "right_species"), "ko", label="right species, paper")
     axes.set(xlabel="answers", ylabel="share of the animals", ylim=(0, 1.02))
     axes.grid(alpha=0.3)
-    axes.legend(loc="center right")
+    axes.legend()
     figure.savefig(path, dpi=130)
