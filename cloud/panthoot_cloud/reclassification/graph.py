@@ -1,6 +1,5 @@
 """Which detections look alike, and what that says about each."""
 
-import math
 from typing import NamedTuple, Self
 
 import faiss
@@ -47,7 +46,7 @@ def learn_space(vectors: Floats) -> Floats:
 
 def likeness(some: Floats, others: Floats) -> Floats:
     """A row for each of the first. Twins have 1 and strangers about 0, so that many answers never add up on those."""
-    alike: Floats = np.expm1(FALL_OFF * (some @ others.T)) / math.expm1(FALL_OFF)
+    alike: Floats = np.expm1(FALL_OFF * (some @ others.T)) / np.expm1(FALL_OFF, dtype=np.float32)
     return alike
 
 

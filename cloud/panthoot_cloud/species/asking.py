@@ -54,7 +54,11 @@ def is_wanted(session: Session) -> bool:
     answers = select(Action.id).where(Action.kind == "correct", ~Action.undone)
     if session.scalar(answers.offset(ENOUGH_ANSWERS - 1).limit(1)):
         return False
-    return session.scalar(select(Sighting.id).where(Sighting.kind == "animal", UNJUDGED).limit(1)) is not None
+    return an_unjudged_label(session) is not None
+
+
+def an_unjudged_label(session: Session) -> str | None:
+    return session.scalar(select(Sighting.label).where(Sighting.kind == "animal", UNJUDGED).limit(1))
 
 
 def most_useful(session: Session, lessons: Sequence[Lesson]) -> Iterator[Asked]:

@@ -1,5 +1,6 @@
 import threading
 import time
+from collections import Counter
 
 import pytest
 from support.browsing import parts, signed_in
@@ -94,6 +95,11 @@ def test_a_running_hq_follows_answers_and_their_undoing_without_waiting_for_its_
     finally:
         stop.set()
         thread.join()
+
+
+def test_many_at_once_finds_a_label_although_its_counts_are_out_of_date(hq, monkeypatch):
+    monkeypatch.setattr(hq.unjudged, "get", Counter)
+    assert 'class="tick"' in signed_in(hq, "reviewer").get("/species?label=").text
 
 
 def test_an_unknown_name_is_met_with_near_ones_and_is_taken_with_its_group(hq):

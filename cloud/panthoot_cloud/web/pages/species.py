@@ -5,7 +5,7 @@ from collections import Counter
 from fastapi import APIRouter, Request, Response
 
 from panthoot_cloud.accounts.users import Person
-from panthoot_cloud.species.asking import ENOUGH_ANSWERS, box_in_frame
+from panthoot_cloud.species.asking import ENOUGH_ANSWERS, an_unjudged_label, box_in_frame
 from panthoot_cloud.species.region import CHOICES
 from panthoot_cloud.web.api import sightings, species
 from panthoot_cloud.web.context import Hq, Id, Reading, Reviewer, ThisHq
@@ -56,7 +56,8 @@ def _question(request: Request, session: Reading, hq: Hq, person: Person, skippe
 def _many_at_once(request: Request, session: Reading, hq: Hq, label: str, like: int | None, offset: int) -> Response:
     labels = species.list_labels(session, hq)
     waiting = sorted((each for each in labels if each.unjudged), key=lambda each: (len(each.lineage), -each.unjudged))
-    label = label or next((each.name for each in waiting), "animal")
+    # The counts may be older than the first sightings.
+    label = label or (waiting[0].name if waiting else an_unjudged_label(session) or "animal")
     found = species.review(session, hq, label, like, offset, PAGE + 1)
     items, more = found[:PAGE], offset + PAGE if found[PAGE:] else None
     likely = Counter(each.label for item in items for each in item.suggestions[:2] if each.label != label)
