@@ -1,12 +1,15 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from support import servers
 
 from panthoot_cloud.store import Store
 from panthoot_core.bundles.starter import install_starter
+from panthoot_core.engines.backend import Backend
+from panthoot_core.engines.cache import EngineCache
 from panthoot_core.inference.models import Models
 from panthoot_core.settings import Settings
 
@@ -20,7 +23,17 @@ STARTER = Settings().starter
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="Run the trials at full size, and the largest downloads.")
+    parser.addoption("--full", action="store_true", help="Run the trials of tests/field at their full size.")
+    parser.addoption("--slow", action="store_true", help="Also run the tests of full-size networks, for half an hour.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes minutes on a CPU, and so runs only with --slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("it takes minutes, so it needs --slow")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,7 +64,23 @@ def bundle():
 
 @pytest.fixture(scope="session")
 def models(bundle):
-    return Models(bundle)
+    """Many tests show the starter the same pictures, so each goes through a network once."""
+    models = Models(bundle, Backend(cache=EngineCache(Settings().engines)))
+    for model in models.by_role.values():
+        model.infer = _remembering(model.infer)
+    return models
+
+
+def _remembering(infer):
+    outputs = {}
+
+    def remembered(batch):
+        for pixels in batch:
+            if (key := hash(pixels.tobytes())) not in outputs:
+                outputs[key] = infer(pixels[None])[0]
+        return np.stack([outputs[hash(pixels.tobytes())] for pixels in batch])
+
+    return remembered
 
 
 @pytest.fixture

@@ -26,6 +26,8 @@ from panthoot_export.networks.vit import Vit, save_vit
 
 GUIDE = Path(__file__).parents[1] / "docs" / "training.md"
 
+pytestmark = pytest.mark.slow
+
 
 def panthoot(*words):
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

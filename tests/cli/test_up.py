@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from support.servers import eventually, free_port
 
-PATIENCE = 120_000
+PATIENCE = 240_000
 PANTHOOT = [sys.executable, "-m", "panthoot"]
 
 

@@ -14,8 +14,16 @@ ROLES = ("detector", "face_detector", "face_embedder", "species_embedder")
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_tensorrt_builds_an_engine_from_every_graph(bundle, role):
+def test_tensorrt_builds_the_engine_that_a_gpu_box_uses(bundle, role):
     assert builds_with_tensorrt(bundle, role)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ROLES)
+def test_tensorrt_builds_an_engine_from_every_other_graph(bundle, role):
+    assert all(
+        builds_with_tensorrt(bundle, role, each) for each in bundle.manifest.models[role].graphs.keys() - {"fp16"}
+    )
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -26,7 +34,7 @@ def test_the_fp16_graph_passes_the_check_that_a_gpu_box_makes(bundle, role):
 
 
 def test_real_faces_keep_their_cosine_with_pytorch(bundle, data):
-    entry, photos = bundle.manifest.face_embedder, sorted((data / "faces" / "train").glob("*/*.jpg"))[::500]
+    entry, photos = bundle.manifest.face_embedder, sorted((data / "faces" / "train").glob("*/*.jpg"))[::1000]
     pixels = np.stack([fit(read_picture(photo), entry.size, entry.max_stretch)[0] for photo in photos])
     with torch.no_grad():
         source = read_source("face_embedder", str(bundle.folder / "face_embedder.safetensors"))

@@ -9,10 +9,12 @@ from contextlib import ExitStack
 
 import httpx
 from support.deployment import PANTHOOT, Camp
+from support.painted import write_clip
 from support.samples import column, other, report
 from support.servers import eventually, require
 
 from panthoot_cloud.store.tables import Media
+from panthoot_core.media import read_picture
 from panthoot_core.protocol.messages import Ping
 from panthoot_core.protocol.mqtt import Link, topic
 
@@ -79,7 +81,8 @@ def test_with_default_settings_nothing_connects_anywhere_but_to_itself(bundle, d
     """The real starter and the real libraries, under strace: it sees what compiled code and child processes do too."""
     strace = require(shutil.which("strace"), "no strace")
     (inbox := tmp_path / "inbox").mkdir()
-    shutil.copy(data / "clips" / "forest-chimps.mp4", inbox)
+    chimpanzee = read_picture(min((data / "apes" / "chimpanzee").iterdir())).resize((640, 480))
+    write_clip(inbox / "chimpanzee.mp4", [chimpanzee] * 2)
     watched = "connect,sendto,sendmsg,sendmmsg,getsockname"
     traced = [strace, "-f", "--seccomp-bpf", "-qq", "-o", tmp_path / "calls", "-e", watched]
     # Without CI, since some libraries send no telemetry when they see it.

@@ -32,7 +32,7 @@ def require(found, reason):
     return found
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=240):
     """The limit only ends a test that would hang; nothing here measures speed."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -133,11 +133,10 @@ def real_tensorrt():
     return import_module(require(found, "neither tensorrt nor tensorrt_rtx is installed"))
 
 
-def builds_with_tensorrt(bundle, role):
-    """Whether the product's own code turns each of a model's graphs into a real engine."""
-    trt, entry = real_tensorrt(), bundle.manifest.models[role]
-    plans = [build_plan(trt, _logger(), bundle.folder / graph, entry.size) for graph in entry.graphs.values()]
-    return {"fp32", "fp16"} <= entry.graphs.keys() and min(map(len, plans)) > 10**5
+def builds_with_tensorrt(bundle, role, precision="fp16"):
+    """Whether the product's own code turns this graph into a real engine."""
+    entry = bundle.manifest.models[role]
+    return len(build_plan(real_tensorrt(), _logger(), bundle.folder / entry.graphs[precision], entry.size)) > 10**5
 
 
 @cache

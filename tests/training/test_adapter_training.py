@@ -6,8 +6,9 @@ from support.samples import Population
 
 from panthoot_core.errors import PanthootError
 from panthoot_core.media import read_picture
+from panthoot_export.networks import adapter
 from panthoot_export.networks.adapter import FaceEmbedder, load_adapter
-from panthoot_training.identity import train
+from panthoot_training.identity import train, views
 from panthoot_training.identity.cosines import measure_cosines
 from panthoot_training.identity.views import as_batch
 from panthoot_training.identity.whitening import part_worth, spread_whitening
@@ -36,7 +37,13 @@ def test_strangers_seldom_reach_the_measured_cosine_of_one_individual():
     assert settings.different_below <= settings.group_above <= settings.same_above
 
 
-def test_a_trained_adapter_tells_its_individuals_apart_and_ignores_mirroring(data, tmp_path):
+def test_a_trained_adapter_tells_its_individuals_apart_and_ignores_mirroring(data, tmp_path, monkeypatch):
+    """In small, with 36 patches to a face."""
+    for module in (adapter, views):
+        monkeypatch.setattr(module, "SIZE", (84, 84))
+    monkeypatch.setitem(adapter.PART_CHANNELS, "base", 16)
+    for name, value in {"DRAFT_CHANNELS": 32, "NUISANCES": 40, "DIMENSIONS": 240}.items():
+        monkeypatch.setattr(train, name, value)
     for individual in sorted((data / "faces" / "train").iterdir())[:6]:
         (tmp_path / individual.name).mkdir()
         for photo in sorted(individual.iterdir())[:8]:

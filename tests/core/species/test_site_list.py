@@ -60,9 +60,8 @@ def test_an_unlisted_animal_does_not_pass_for_the_nearest_listed_one():
     assert first_label("animal", 0.9, top_five, site).taxon.name == "cat family"
 
 
-def test_a_sites_own_names_fetch_the_text_tower_once_and_are_encoded_as_open_clip_does(bundle, tmp_path, request):
-    if not request.config.getoption("--full"):
-        pytest.skip("it fetches 2.7 GB, so it needs --full")
+@pytest.mark.slow
+def test_a_sites_own_names_fetch_the_text_tower_once_and_are_encoded_as_open_clip_does(bundle, tmp_path):
     from panthoot_export.importers.siglip import siglip_source
 
     entry, names = bundle.manifest.species_names, ["Temminck's ground pangolin", "lion"]

@@ -24,7 +24,15 @@ def assert_same(ours, corners, scores, kinds, size, least_score):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "side"), [("yolo11s", 960), ("yolov9t", 320), ("yolov10n", 320), ("rtdetr-l", 320)]
+    ("architecture", "side"),
+    [
+        ("yolo11n", 320),
+        ("yolov10n", 320),
+        *(
+            pytest.param(*each, marks=pytest.mark.slow)
+            for each in [("yolo11s", 960), ("yolov9t", 320), ("rtdetr-l", 320)]
+        ),
+    ],
 )
 def test_an_ultralytics_detector_gives_the_boxes_that_ultralytics_gives(exported, photo, tmp_path, architecture, side):
     path = ultralytics_file(tmp_path / "md.pt", architecture, side, photo, names=("person", "animal", "vehicle"))
@@ -36,6 +44,7 @@ def test_an_ultralytics_detector_gives_the_boxes_that_ultralytics_gives(exported
     assert_same(detector.detect([picture])[0], result.boxes.xyxy, result.boxes.conf, kinds, picture.size, least)
 
 
+@pytest.mark.slow
 def test_chimpufes_detector_gives_yoloxs_boxes_in_a_padded_frame(exported, photo, tmp_path):
     picture = photo.resize((384, 288))
     padded = ImageOps.expand(picture, (0, 0, 96, 0), (114, 114, 114))

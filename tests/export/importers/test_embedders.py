@@ -33,6 +33,7 @@ def chimpufe():
     return chimpufe_embedder()
 
 
+@pytest.mark.slow
 def test_chimpufes_embedder_keeps_its_cosines(exported, chimpufe, faces, tmp_path):
     network, teacher = chimpufe
     torch.save({"teacher": teacher}, tmp_path / "340k.pth")

@@ -9,9 +9,12 @@ from panthoot_core.errors import PanthootError
 from panthoot_export.importers import read_source
 
 
-def test_the_classifier_gives_speciesnets_probabilities_and_labels(exported, data, photo, tmp_path):
+@pytest.mark.parametrize(
+    "architecture", ["test_efficientnet", pytest.param("tf_efficientnetv2_m", marks=pytest.mark.slow)]
+)
+def test_the_classifier_gives_speciesnets_probabilities_and_labels(exported, data, photo, tmp_path, architecture):
     labels = (data / "formats" / "speciesnet" / "taxonomy_release.txt").read_text(encoding="utf-8").splitlines()
-    network = speciesnet_archive(tmp_path / "archive.tar.gz", labels, photo)
+    network = speciesnet_archive(tmp_path / "archive.tar.gz", labels, photo, architecture)
     classifier = exported("species_classifier", f"speciesnet:{tmp_path / 'archive.tar.gz'}").species_classifier
     crops = [photo.crop((0, 0, 900, 100)), photo]
     with torch.no_grad():

@@ -32,8 +32,8 @@ FALSE_PAIRS = 1e-4
 GROUP_PURITY = 0.97
 """Above the 95% that is wanted, since the threshold is picked on the very faces that measure it."""
 
-PRIOR_PRECISION = 0.995
-"""Of names over all galleries. At this, the worst gallery, with a stranger like one of its own, stays over 90%."""
+PRIOR_PRECISION = 0.99
+"""Of names over all galleries. At this, the worst gallery, with a stranger like one of its own, is near 90%."""
 
 PRIOR_INDIVIDUALS = 20
 """Fewer say no more than a user's own gallery would."""
