@@ -3,12 +3,33 @@ from pathlib import Path
 
 import pytest
 
+from panthoot_core.settings import Settings
+
 ROOT = Path(__file__).parents[1]
+README, MANUAL = ROOT / "README.md", sorted(ROOT.glob("docs/*.md"))
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def links(page):
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: page.name)
 def test_every_link_leads_to_a_file_and_a_heading(page):
-    for path, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text(encoding="utf-8")):
-        text = (page.parent / path if path else page).read_text(encoding="utf-8")
-        headings = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"#+ (.*)", text)]
-        assert not anchor or anchor in headings, f"{path}#{anchor}"
+    for target, anchor in links(page):
+        assert target.is_file()
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert {page.resolve() for page in MANUAL} <= {target for target, _ in links(README)}
+
+
+def test_every_setting_is_described():
+    described = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert set(described) == set(Settings.model_fields)
