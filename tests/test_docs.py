@@ -2,7 +2,9 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from panthoot.main import app
 from panthoot_core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -33,3 +35,17 @@ def test_the_readme_leads_to_every_page():
 def test_every_setting_is_described():
     described = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(encoding="utf-8"), re.MULTILINE)
     assert set(described) == set(Settings.model_fields)
+
+
+def test_every_command_and_option_in_the_manual_exists():
+    text = "\n".join(page.read_text(encoding="utf-8") for page in (README, *MANUAL))
+    lines = re.findall(r"`panthoot ([a-z][^`]*)`", text)
+    for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
+        lines += re.findall(r"^panthoot ([^#\n]*)", block, re.MULTILINE)
+    assert len(lines) > 50
+    root = get_command(app)
+    for line in lines:
+        command, words = root, line.split()
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert set(re.findall(r"--[\w-]+", line)) <= {name for each in command.params for name in each.opts}, line
