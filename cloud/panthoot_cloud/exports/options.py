@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from panthoot_cloud.languages import Language
 from panthoot_cloud.survey.population import Question
 from panthoot_core.protocol.fields import Words
 
@@ -14,6 +15,8 @@ Design = Literal["simpleRandom", "systematicRandom", "clusteredRandom", "experim
 
 Licence = Literal["CC-BY-NC-4.0", "CC-BY-4.0", "CC0-1.0"]
 """The three that GBIF takes."""
+
+TITLE = "Camera-trap survey"
 
 
 class Options(Question, frozen=True):
@@ -26,7 +29,10 @@ class Options(Question, frozen=True):
     partial: bool = False
     """Leave out the cameras that lack something, instead of stopping."""
 
-    title: Words = "Camera-trap survey"
+    language: Language = "en"
+    """This is the report's."""
+
+    title: Words = TITLE
     design: Design = "opportunistic"
     licence: Licence = "CC-BY-NC-4.0"
     contact: Words | None = None

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from panthoot_cloud.accounts.passwords import TooManyAttemptsError
 from panthoot_cloud.errors import DoubtError, ForbiddenError, NotFoundError, RefusedError, StaleError
+from panthoot_cloud.languages.messages import told
 from panthoot_cloud.web import api, monitoring, pages, sign_in, stream
 from panthoot_cloud.web.context import API, Hq, heed_precondition, note_what_is_seen
 from panthoot_cloud.web.gate import Gate, is_page
@@ -49,7 +50,7 @@ def _explain(request: Request, error: Exception) -> Response:
         status, detail = 503, "HQ cannot use its database. Is the disk full? Nothing was changed."
     else:
         status, detail = next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
-    detail = detail.encode(errors="replace").decode()
+    detail = told(detail.encode(errors="replace").decode())
     if is_page(request):
         return render(request, "error", status, detail=detail)
     return JSONResponse({"detail": detail} | _way_to_insist(error), status)

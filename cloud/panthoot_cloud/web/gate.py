@@ -10,9 +10,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from panthoot_cloud.accounts.users import Accounts, Person
+from panthoot_cloud.languages import speaking
+from panthoot_cloud.web import language
 from panthoot_cloud.web.rendering import STYLE_HASH
 
-OPEN = ("/sign-in", "/health")
+OPEN = ("/sign-in", "/language", "/health")
 
 MAX_OPEN_BYTES = 10_000
 MAX_BODY_BYTES = 2_000_000
@@ -61,7 +63,9 @@ class Gate:
         refusal = await self._refusal(request)
         if not refusal and int(request.headers.get("content-length", 0)) > limit:
             refusal = JSONResponse({"detail": too_large.detail}, too_large.status_code)
-        await (refusal or self._app)(scope, limited, with_headers)
+        is_read = is_page(request) or scope["path"] == "/events"
+        with speaking(language.of_page(request) if is_read else language.of_call(request)):
+            await (refusal or self._app)(scope, limited, with_headers)
 
     async def _refusal(self, request: Request) -> Response | None:
         try:

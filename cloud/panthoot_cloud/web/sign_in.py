@@ -1,4 +1,4 @@
-"""Signing in, by a one-time link or a password, and out."""
+"""What needs no account: signing in, by a one-time link or a password, and out, and choosing the language."""
 
 import asyncio
 import re
@@ -10,8 +10,10 @@ from fastapi.responses import RedirectResponse
 
 from panthoot_cloud.accounts.passwords import TooManyAttemptsError
 from panthoot_cloud.accounts.users import LIFETIMES, Accounts
+from panthoot_cloud.languages import Language
 from panthoot_cloud.web.context import ThisHq
 from panthoot_cloud.web.gate import cookie_name
+from panthoot_cloud.web.language import COOKIE
 from panthoot_cloud.web.rendering import render
 
 router = APIRouter()
@@ -45,8 +47,7 @@ async def by_password(
             return _form(request, then, str(error), 429)
         if session is None:
             return _form(request, then, "The name or the password is wrong.", 403)
-        own_page = then if re.fullmatch(r"/(\w[\w/-]*)?(\?[\w=&%+.-]*)?", then, re.ASCII) else "/"
-        return with_session(request, RedirectResponse(own_page, 303), hq.accounts, session)
+        return with_session(request, _to_own_page(then), hq.accounts, session)
 
     return await asyncio.wrap_future(_CHECKER.submit(answer))
 
@@ -57,6 +58,18 @@ def sign_out(request: Request, hq: ThisHq) -> Response:
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(cookie_name(request))
     return response
+
+
+@router.post("/language")
+def choose_language(request: Request, language: Annotated[Language, Form()]) -> Response:
+    """For this browser, which goes back to the page that it was on."""
+    response = _to_own_page(re.sub(r"^https?://[^/]*", "", request.headers.get("referer", "")))
+    response.set_cookie(COOKIE, language, MARK_SECONDS, httponly=True, secure=request.url.scheme == "https")
+    return response
+
+
+def _to_own_page(address: str) -> Response:
+    return RedirectResponse(address if re.fullmatch(r"/(\w[\w/-]*)?(\?[\w=&%+.-]*)?", address, re.ASCII) else "/", 303)
 
 
 def with_session(request: Request, response: Response, accounts: Accounts, session: str) -> Response:

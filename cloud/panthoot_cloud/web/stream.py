@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from panthoot_cloud.store import state_of
 from panthoot_cloud.web.api.sightings import Wanted, page_of_sightings
+from panthoot_cloud.web.choices import translated
 from panthoot_cloud.web.context import Hq, ThisHq
 from panthoot_cloud.web.gate import who_is
 from panthoot_cloud.web.rendering import templates
@@ -49,7 +50,7 @@ async def cards(request: Request, hq: ThisHq, wanted: Wanted) -> AsyncIterator[S
         if event:
             yield event
         elif offered != (offered := digest(choices := await run_in_threadpool(hq.choices.get))):
-            yield ServerSentEvent(event="choices", data=choices)
+            yield ServerSentEvent(event="choices", data=translated(choices))
 
 
 def digest(shown: object) -> str:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, PlainSerializer, computed_field
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.decisions.changes import FINAL
 from panthoot_cloud.individuals.ages import latest_age_class
 from panthoot_cloud.individuals.profiles import all_individuals, confirmed_faces, varied_faces
+from panthoot_cloud.languages import gettext
+from panthoot_cloud.languages.messages import told
 from panthoot_cloud.privacy.originals import request_for
 from panthoot_cloud.sightings.reading import files_with_hidden_sightings, load_sightings
 from panthoot_cloud.sightings.relabelling import BY_NAME, NO_APE
@@ -20,7 +22,7 @@ from panthoot_cloud.store.tables import Action, AgeClass, Face, Individual, Medi
 PORTRAITS = 4
 SUBJECTS = 4
 
-_PAGES = {
+LISTS = {
     "deployments": "/stations/deployments",
     "corrections": "/stations/corrections",
     "spots": "/stations/repeats",
@@ -29,6 +31,9 @@ _PAGES = {
 """By table, where its rows are listed."""
 
 FaceState = Literal["confirmed", "unidentifiable", "withdrawn", "known", "unsure", "new", "pending"]
+
+Told = Annotated[str, PlainSerializer(told, str, "json")]
+"""It is English unless the caller asks for another language."""
 
 
 class IndividualView(BaseModel, from_attributes=True):
@@ -112,7 +117,7 @@ class SightingView(BaseModel):
 
 
 class Done(BaseModel):
-    summary: str
+    summary: Told
 
 
 class ActionView(Done, from_attributes=True):
@@ -191,9 +196,14 @@ class Viewer:
         )
         named = dict.fromkeys([*individuals, *map(int, changed.get("mentions", ())[:SUBJECTS])])
         return [
-            *(Subject(name=f"Face {n}", page=f"/review?face={n}", picture=face_picture_url(n)) for n in faces),
             *(
-                Subject(name=f"Sighting {n}", page=f"/sightings/{n}", picture=sighting_picture_url(n))
+                Subject(name=gettext("Face %(id)s") % {"id": n}, page=f"/review?face={n}", picture=face_picture_url(n))
+                for n in faces
+            ),
+            *(
+                Subject(
+                    name=gettext("Sighting %(id)s") % {"id": n}, page=f"/sightings/{n}", picture=sighting_picture_url(n)
+                )
                 for n in sightings
             ),
             *(
@@ -202,8 +212,8 @@ class Viewer:
                 if n in self.known
             ),
             *(
-                Subject(name=table.title(), page=page, picture=None)
-                for table, page in _PAGES.items()
+                Subject(name=gettext(table.title()), page=page, picture=None)
+                for table, page in LISTS.items()
                 if changed.get(table)
             ),
         ]

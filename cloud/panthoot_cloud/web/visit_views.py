@@ -4,6 +4,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from panthoot_cloud.accounts.users import Person
+from panthoot_cloud.languages.values import species
 from panthoot_cloud.privacy.masking import shows_people
 from panthoot_cloud.sightings.reading import get_media
 from panthoot_cloud.survey.search import find_sightings
@@ -61,7 +62,7 @@ def frames_of(session: Session, visit: Visit, offset: int, person: Person, setti
                 frame_seconds=max(FRAME_SECONDS, 1 / (media.frame_rate or 30)),
                 sightings=[view for view in views if view.media.id == media.id],
                 tracks=[
-                    Track(label=visit.taxa[each.id].name, boxes=[(t, *box) for t, box, _ in each.boxes])
+                    Track(label=species(visit.taxa[each.id].name), boxes=[(t, *box) for t, box, _ in each.boxes])
                     for each in media.sightings
                     if each.id in visit.taxa and not each.is_boxless
                 ],

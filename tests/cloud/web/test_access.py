@@ -14,7 +14,7 @@ from support.samples import ape, deliver, face_picture, other, report
 
 from panthoot_cloud.accounts.users import MAX_FAILURES, ROLES
 
-OPEN = {"GET /sign-in", "POST /sign-in", "GET /health"}
+OPEN = {"GET /sign-in", "POST /sign-in", "POST /language", "GET /health"}
 ADMINS = """POST /sightings/1/clear, POST /history/import,
     POST /sightings/1/original, GET /sightings/1/original, POST /deployments, POST /deployments/import,
     PUT /deployments/1, DELETE /deployments/1, POST /alerts/test, GET /users, POST /users, DELETE /users"""

@@ -247,3 +247,19 @@ def test_a_reviewer_marks_a_person_and_an_admin_clears_it(two_named, visit):
     page.once("dialog", lambda question: question.accept())
     press(page, "Clear it")
     expect(page.get_by_role("img", name="Face")).to_be_visible()
+
+
+def test_a_reviewer_changes_to_french(hq, two_named, visit):
+    page = visit("/review")
+    press(page, "Français")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Qui est-ce")
+    page.wait_for_load_state()
+    page.keyboard.press("1")
+    is_told(page, "1 visage confirmé comme étant Akwaba")
+    page.locator("#toast").get_by_role("button", name="Annuler").click()
+    is_told(page, "annulée")
+    page.goto("/")
+    expect(page.locator("#connection")).to_have_text("en direct")
+    deliver(hq.store, report(4, animal([1, 0], sure("blue duiker"))))
+    expect(page.get_by_role("link", name="céphalophe bleu")).to_be_visible()
+    expect(page.get_by_role("option", name="céphalophe bleu")).to_be_attached()

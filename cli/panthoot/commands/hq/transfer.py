@@ -47,6 +47,7 @@ def export(
     exact: Annotated[bool, typer.Option("--exact", help="True positions. They lead poachers to apes.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Leave out the cameras that lack something.")] = False,
     title: Annotated[str | None, typer.Option(help="camtrap-dp and report: the project's.")] = None,
+    language: Annotated[Literal["en", "fr"], typer.Option(help="report: English or French.")] = "en",
     design: Annotated[str | None, typer.Option(help="camtrap-dp: its samplingDesign (opportunistic).")] = None,
     licence: Annotated[
         Literal["CC-BY-NC-4.0", "CC-BY-4.0", "CC0-1.0"], typer.Option(help="camtrap-dp: of the data and the media.")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, HTTPException
 from pydantic import BaseModel
 
 from panthoot_cloud.decisions.region import choose_region
+from panthoot_cloud.languages.values import species
 from panthoot_cloud.species import asking, naming, region
 from panthoot_cloud.store.tables import Action
 from panthoot_cloud.web.api.faces import TheCatalogue
@@ -65,7 +66,7 @@ def list_labels(session: Reading, hq: ThisHq) -> list[Label]:
 def offer_names(session: Reading, hq: ThisHq, typed: Words = "") -> list[Name]:
     """Everyday, local and scientific names that go on from what is typed, or else nearly spell it."""
     offered = naming.vocabulary_of(session, hq.models()).offer(typed, NAMES_OFFERED)
-    return [Name(name=name, label=taxon.name, lineage=taxon.lineage) for name, taxon in offered]
+    return [Name(name=name, label=species(taxon.name), lineage=taxon.lineage) for name, taxon in offered]
 
 
 @router.get("/questions")
@@ -113,7 +114,7 @@ def set_region(hq: ThisHq, reviewer: Reviewer, name: Annotated[Words, Body(embed
 
 def known_taxon(session: Reading, hq: Hq, label: str, group: str | None = None) -> Taxon:
     vocabulary = naming.vocabulary_of(session, hq.models())
-    if taxon := vocabulary.find(label) or (naming.new_animal(vocabulary, label, group) if group else None):
+    if taxon := naming.find(vocabulary, label) or (naming.new_animal(vocabulary, label, group) if group else None):
         return taxon
     near = " or ".join(repr(name) for name, _ in vocabulary.offer(label, 3))
     advice = f"Did you mean {near}? If it is new" if near else "If it is spelt rightly"

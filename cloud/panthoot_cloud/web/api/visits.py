@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from panthoot_cloud.decisions.visits import Entry, VisitEditor
 from panthoot_cloud.errors import RefusedError
+from panthoot_cloud.languages.values import species
 from panthoot_cloud.store.tables import Action, AgeClass, Sex
 from panthoot_cloud.visits.reader import Visit, VisitReader
 from panthoot_cloud.visits.search import latest_visits
@@ -104,7 +105,8 @@ def settle(
     entries = []
     for each in observations:
         details = each.model_dump(include=set(Details.model_fields), exclude_none=True)
-        if name := each.label or each.was or label:
+        typed = None if each.was and each.label == species(each.was) else each.label  # as its page had filled it in
+        if name := typed or each.was or label:
             entries.append(Entry(known_taxon(session, hq, name), details, each.was, each.file))
         elif details:
             raise RefusedError("Give the species of the animal that you add.")

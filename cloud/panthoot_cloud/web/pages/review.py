@@ -11,6 +11,7 @@ from panthoot_cloud.stations.overview import troubled_stations
 from panthoot_cloud.store.tables import AgeClass, Sex
 from panthoot_cloud.survey.cameras.lookup import all_cameras
 from panthoot_cloud.web.api import faces, individuals, log, sightings, species
+from panthoot_cloud.web.choices import translated
 from panthoot_cloud.web.context import NEWEST, Anyone, Id, Reading, Reviewer, ThisHq
 from panthoot_cloud.web.rendering import PAGE, render
 from panthoot_cloud.web.stream import digest
@@ -30,7 +31,7 @@ def live(request: Request, session: Reading, hq: ThisHq, wanted: sightings.Wante
         "live",
         wanted=wanted,
         page=page,
-        choices=choices,
+        choices=translated(choices),
         digests={"shown": digest(page), "offered": digest(choices)},
         troubled=troubled_stations(session, hq.settings.silent_hours),
         teaching=asking.is_wanted(session),

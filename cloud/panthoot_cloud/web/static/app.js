@@ -19,14 +19,17 @@ function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
+const texts = JSON.parse(document.body.dataset.texts);
+const _ = (english) => texts[english] ?? english;
+const inLanguage = { "Panthoot-Language": document.documentElement.lang };
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
-const paragraphs = (texts) => texts.map((textContent) => element("p", { textContent }));
+const paragraphs = (lines) => lines.map((textContent) => element("p", { textContent }));
 
 function say(text, { problem = false, undo = null } = {}) {
   toast.className = problem ? "problem" : "";
   toast.replaceChildren(element("span", { textContent: sentence(text) }));
-  if (undo) toast.append(element("button", { textContent: "Undo", onclick: () => send("POST", "/api/v1/actions/undo", { action: undo }) }));
-  toast.append(element("button", { textContent: "×", ariaLabel: "Close", onclick: () => toast.replaceChildren() }));
+  if (undo) toast.append(element("button", { textContent: _("Undo"), onclick: () => send("POST", "/api/v1/actions/undo", { action: undo }) }));
+  toast.append(element("button", { textContent: "×", ariaLabel: _("Close"), onclick: () => toast.replaceChildren() }));
 }
 
 function ask(text) {
@@ -101,7 +104,7 @@ async function refresh(address = location.href, { unasked = false } = {}) {
 async function call(method, address, body) {
   const json = body && !(body instanceof FormData);
   const { seen } = document.querySelector("main").dataset;
-  const headers = { "Panthoot-Ask": "true", ...(seen && { "Panthoot-Seen": seen }), ...(json && { "Content-Type": "application/json" }) };
+  const headers = { ...inLanguage, "Panthoot-Ask": "true", ...(seen && { "Panthoot-Seen": seen }), ...(json && { "Content-Type": "application/json" }) };
   for (;;) {
     const answer = await fetch(address, { method, body: json ? JSON.stringify(body) : body, headers });
     const result = await answer.json();
@@ -129,20 +132,20 @@ async function send(method, address, body, { form, then, preview } = {}) {
       return output ? output.append(element("p", { className: "problem", textContent: result.detail })) : say(result.detail, { problem: true });
     }
     if (preview) {
-      const go = element("button", { type: "button", className: "primary", textContent: "Confirm", onclick: () => send(method, address, body, { form, then }) });
+      const go = element("button", { type: "button", className: "primary", textContent: _("Confirm"), onclick: () => send(method, address, body, { form, then }) });
       return output.append(element("strong", { textContent: sentence(result.summary) }), ...paragraphs(result.notes), go);
     }
     for (const [key, entry] of sent) if (draft.get(key) === entry) draft.delete(key);
     if (!result.download) await refresh(then);
     say(result.summary, { undo: result.can_be_undone && result.id });
-    if (result.token) document.getElementById("token").append(element("code", { textContent: result.token }), " Copy it now: it is shown only this once.");
+    if (result.token) document.getElementById("token").append(element("code", { textContent: result.token }), " ", _("Copy it now: it is shown only this once."));
     if (result.download) {
-      const link = element("a", { href: result.download, textContent: "Download again", download: "" });
+      const link = element("a", { href: result.download, textContent: _("Download again"), download: "" });
       output.append(...paragraphs(result.notes), link);
       link.click();
     }
   } catch {
-    say("HQ did not answer. Check the connection, and reload to see whether the change was made.", { problem: true });
+    say(_("HQ did not answer. Check the connection, and reload to see whether the change was made."), { problem: true });
   } finally {
     busy = false;
     document.body.ariaBusy = "false";
@@ -170,7 +173,7 @@ document.addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
   if (form.dataset.api === undefined) return;
   event.preventDefault();
-  if (form.querySelector(".tick input") && !form.querySelector(".tick :checked")) return say("Tick at least one picture first.", { problem: true });
+  if (form.querySelector(".tick input") && !form.querySelector(".tick :checked")) return say(_("Tick at least one picture first."), { problem: true });
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) return;
   const method = button?.dataset.method ?? form.dataset.method ?? "POST";
   const chosen = [...form.querySelectorAll("select[data-api]")].find((select) => select.value);
@@ -263,10 +266,10 @@ document.addEventListener("loadedmetadata", ({ target }) => (target.currentTime 
 // A video tells only that it failed. HQ's answer has the cause.
 async function explainSilence({ target }) {
   if (!target.matches?.("video")) return;
-  const cause = await fetch(target.src, { headers: { Range: "bytes=0-0" } })
-    .then(async (answer) => (answer.ok ? "This browser cannot play H.264 video." : (await answer.json()).detail))
-    .catch(() => "HQ did not answer.");
-  Object.assign(document.getElementById("no-file"), { textContent: `The clip does not play. ${sentence(cause)}`, className: "problem" });
+  const cause = await fetch(target.src, { headers: { ...inLanguage, Range: "bytes=0-0" } })
+    .then(async (answer) => (answer.ok ? _("This browser cannot play H.264 video.") : (await answer.json()).detail))
+    .catch(() => _("HQ did not answer."));
+  Object.assign(document.getElementById("no-file"), { textContent: `${_("The clip does not play.")} ${sentence(cause)}`, className: "problem" });
 }
 
 document.addEventListener("error", explainSilence, true);
@@ -280,9 +283,9 @@ function offer(select, options) {
 }
 
 function listen(list) {
-  const show = (state) => Object.assign(document.getElementById("connection"), { textContent: state, className: state });
+  const show = (className, textContent) => Object.assign(document.getElementById("connection"), { className, textContent });
   const events = (stream = new EventSource(list.dataset.events));
-  events.onopen = () => show("live");
+  events.onopen = () => show("live", _("live"));
   events.onmessage = (event) => {
     const { order, changed, older } = JSON.parse(event.data);
     const next = new URL(location.href);
@@ -299,7 +302,7 @@ function listen(list) {
     for (const [name, options] of Object.entries(JSON.parse(event.data))) offer(document.querySelector(`.filters [name=${name}]`), options);
   });
   events.onerror = async () => {
-    show("reconnecting");
+    show("reconnecting", _("reconnecting"));
     // The browser retries a dropped connection by itself, but not one that was answered with an error.
     if (events.readyState === EventSource.CLOSED) later(5000);
   };

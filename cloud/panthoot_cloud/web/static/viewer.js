@@ -26,8 +26,9 @@ function apply() {
   sessionStorage.setItem("viewer", JSON.stringify(chosen));
   viewer.style.setProperty("--brightness", chosen.brightness);
   viewer.querySelector("[data-do=boxes]").ariaPressed = String(chosen.boxes);
-  viewer.querySelector("[data-do=play] span").textContent = chosen.playing ? "Pause" : "Play";
-  for (const name in LEVELS) viewer.querySelector(`[data-do=${name}] span`).textContent = `×${chosen[name]}`;
+  const play = viewer.querySelector("[data-do=play] span");
+  play.textContent = chosen.playing ? play.dataset.pause : play.dataset.play;
+  for (const name in LEVELS) viewer.querySelector(`[data-do=${name}] span`).textContent = `×${chosen[name].toLocaleString(document.documentElement.lang)}`;
   clearTimeout(timer);
   const video = clip();
   if (video) {
