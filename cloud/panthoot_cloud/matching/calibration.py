@@ -88,9 +88,6 @@ class Trial(NamedTuple):
         passing = np.flatnonzero(reached >= precision)
         return float(self.confidences[order[passing[-1]]]) if passing.size else math.inf
 
-    def new_below(self) -> float:
-        return float(np.quantile(self.best[~self.stranger], MISSED_SHARE))
-
 
 def confidence(gallery: Enrolled, vectors: Floats, scores: Floats) -> Floats:
     """In each face's first candidate.
@@ -105,12 +102,12 @@ def confidence(gallery: Enrolled, vectors: Floats, scores: Floats) -> Floats:
     return sureness
 
 
-def moved(prior: Thresholds, own: Thresholds | None, individuals: int) -> Thresholds:
-    """The thresholds nearest to the embedder's that the gallery's own do not contradict."""
+def moved(prior: float, own: float | None, individuals: int) -> float:
+    """The threshold for `known` nearest to the embedder's that the gallery's own does not contradict."""
     if own is None:
         return prior
     root = math.sqrt(individuals)
-    return own._replace(known=min(max(prior.known, own.known - CHANCE_ABOVE / root), own.known + CHANCE_BELOW / root))
+    return min(max(prior, own - CHANCE_ABOVE / root), own + CHANCE_BELOW / root)
 
 
 def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds | None:
@@ -133,7 +130,8 @@ def calibrate(faces: Enrolled, fit: Callable[[Enrolled], Scorer]) -> Thresholds 
 
     weights = np.where(stranger, STRANGER_SHARE / stranger.mean(), (1 - STRANGER_SHARE) / (~stranger).mean())
     few_strangers = float(np.quantile(trial.confidences[stranger], 1 - NAMED_STRANGERS, method="higher"))
-    return Thresholds(max(trial.known_above(KNOWN_PRECISION, weights), few_strangers), trial.new_below())
+    known = max(trial.known_above(KNOWN_PRECISION, weights), few_strangers)
+    return Thresholds(known, float(np.quantile(trial.best[~stranger], MISSED_SHARE)))
 
 
 def _encounter_folds(faces: Enrolled) -> Integers:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from panthoot_cloud.matching.calibration import Scorer, Thresholds, calibrate, confidence, moved
+from panthoot_cloud.matching.calibration import Scorer, calibrate, confidence, moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_cloud.matching.knn import NearestNeighbours
@@ -60,9 +60,9 @@ class Gallery:
         self._embedder = embedder
         self._scorer = MATCHERS[matcher](faces) if len(faces) else None
         self.thresholds = calibrate(faces, MATCHERS[matcher])
-        if matcher == "fitted" and embedder and embedder.known_above is not None and embedder.new_below is not None:
-            prior = Thresholds(embedder.known_above, embedder.new_below)
-            self.thresholds = moved(prior, self.thresholds, len(faces.ids))
+        self.known_above = self.thresholds and self.thresholds.known
+        if matcher == "fitted" and embedder and embedder.known_above is not None:
+            self.known_above = moved(embedder.known_above, self.known_above, len(faces.ids))
 
     def match(self, query: Query) -> Outcome:
         return self.match_scene([query])[0]
@@ -103,18 +103,29 @@ class Gallery:
         if not allowed:
             return Outcome("new", [])
 
-        best = allowed[0]
+        if self._is_new(query, allowed[0], scores):
+            return Outcome("new", candidates, sureness)
+        # The threshold was set for a first choice, not for what is left once that is ruled out.
+        known = allowed[0] == ranked[0] and self._is_known(query, allowed, sureness)
+        return Outcome("known" if known else "unsure", candidates, sureness)
+
+    def _is_new(self, query: Query, best: int, scores: Floats) -> bool:
+        """The scores of a gallery that is too small to calibrate are low for everyone, so its faces are asked."""
         if self.thresholds:
-            known = sureness - query.doubt >= self.thresholds.known
-            new = scores[best] < self.thresholds.new
-        elif self._embedder:
-            nearest, *rival = (self.faces.nearest(query.vector[None], np.array([each]))[0] for each in allowed[:2])
-            known = nearest - query.doubt >= self._embedder.same_above > max(rival, default=-1)
-            new = nearest < self._embedder.different_below / 2  # other days differ more than one track's crops
-        else:
-            known = new = False
-        # Thresholds were set for a first choice, not for what is left once that is ruled out.
-        return Outcome("new" if new else "known" if known and best == ranked[0] else "unsure", candidates, sureness)
+            return bool(scores[best] < self.thresholds.new)
+        # Other days differ more than one track's crops.
+        return self._embedder is not None and self._nearest(query, best) < self._embedder.different_below / 2
+
+    def _is_known(self, query: Query, allowed: Sequence[int], sureness: float) -> bool:
+        if self.known_above is not None:
+            return sureness - query.doubt >= self.known_above
+        nearest, *rival = (self._nearest(query, column) for column in allowed[:2])
+        return self._embedder is not None and nearest - query.doubt >= self._embedder.same_above > max(
+            rival, default=-1
+        )
+
+    def _nearest(self, query: Query, column: int) -> float:
+        return float(self.faces.nearest(query.vector[None], np.array([column]))[0])
 
     def _checked(self, vector: Floats) -> Floats:
         if vector.ndim != 1 or (len(self.faces) and len(vector) != self.faces.packed.shape[1]):

@@ -105,8 +105,7 @@ class FaceEmbedderEntry(EmbedderEntry, frozen=True):
     group_above: float
     """Unknown faces that are on average more alike than this are offered as one individual."""
     known_above: float | None = None
-    new_below: float | None = None
-    """Where the `fitted` matcher's two thresholds start, before a gallery's own evidence moves them."""
+    """Where the `fitted` matcher's threshold for `known` starts, before a gallery's own evidence moves it."""
     calibrated_on: tuple[PictureSet, ...] | None = None
     """The named faces that these were measured on."""
 

@@ -49,7 +49,6 @@ class AdapterSettings(BaseModel, frozen=True):
     same_above: float
     group_above: float
     known_above: float | None = None
-    new_below: float | None = None
 
     @property
     def thresholds(self) -> dict[str, float]:

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from support.samples import Population
 
-from panthoot_cloud.matching.calibration import Thresholds, moved
+from panthoot_cloud.matching.calibration import moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.gallery import MATCHERS, MIN_PIXELS, Gallery, Query
 from panthoot_core.vision.vectors import pack
 
 EMBEDDER = SimpleNamespace(different_below=0.2, same_above=0.9, known_above=None)
-WITH_PRIOR = SimpleNamespace(known_above=0.9, new_below=0.1)
+WITH_PRIOR = SimpleNamespace(known_above=0.9, different_below=0.2)
 LARGE = 120
 
 each_matcher = pytest.mark.parametrize("matcher", MATCHERS)
@@ -127,7 +127,7 @@ def test_any_vector_gets_an_error_or_a_sound_outcome(matcher, vector):
 
 def test_a_gallery_moves_the_embedders_threshold_only_as_far_as_its_evidence_goes():
     def known(own, individuals):
-        return moved(Thresholds(0.6, 0.1), own and Thresholds(own, 0.1), individuals).known
+        return moved(0.6, own, individuals)
 
     assert [known(None, 3), known(0.45, 9), known(0.65, 9)] == [0.6] * 3
     assert 0.45 < known(0.45, 1000) < known(0.45, 100) < 0.6 < known(0.9, 9) < known(0.9, 100) < 0.9
@@ -144,3 +144,8 @@ def test_an_individual_with_few_faces_needs_a_closer_match():
         "known",
         "known",
     ]
+
+
+def test_a_first_individuals_other_faces_are_not_called_strangers():
+    gallery = Gallery(Enrolled.of([pack(np.array([1.0, 0, 0]))], [0], [""]), "fitted", WITH_PRIOR)
+    assert [ask(gallery, vector).decision for vector in ([0.2, 1, 0], [0, 1, 0])] == ["unsure", "new"]

@@ -79,7 +79,7 @@ def _prior(sets: Sequence[Enrolled]) -> dict[str, float]:
         for gallery in with_strangers(split)
     )
     known = trial.known_above(PRIOR_PRECISION)
-    return {"known_above": round(known, 3), "new_below": round(trial.new_below(), 3)} if math.isfinite(known) else {}
+    return {"known_above": round(known, 3)} if math.isfinite(known) else {}
 
 
 def _backwards(faces: Enrolled) -> Enrolled:
