@@ -14,7 +14,11 @@ GPU := $(if $(JETSON),jetson,$(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && ech
 # TensorRT and Ray have no build for a Python newer than that of .python-version, so it is taken where there is one.
 PYTHON ?= $(or $(if $(JETSON),,$(shell command -v python$(shell cat .python-version))),python3)
 
-.PHONY: run test lint
+TEMPLATES := cloud/panthoot_cloud/web/templates
+DJHTML := $(BIN)/djhtml --tabwidth 2
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
+
+.PHONY: run test lint format
 
 ## Station, broker and HQ on this machine. ARGS takes more options, such as ARGS="--port 8080".
 run: $(VENV)/base.installed $(GPU:%=$(VENV)/%.installed)
@@ -29,6 +33,15 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(DJHTML) --check $(TEMPLATES)
+	$(BIN)/djlint --lint $(TEMPLATES)
+	$(DENO) fmt --check
+	$(DENO) lint
+
+format: $(VENV)/dev.installed
+	$(BIN)/ruff format .
+	$(DJHTML) $(TEMPLATES)
+	$(DENO) fmt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12) and "panthoot needs Python 3.12 or newer: make PYTHON=python3.14 ...")'

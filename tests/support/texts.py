@@ -2,6 +2,7 @@
 
 import ast
 import re
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 from typing import get_args
@@ -59,6 +60,8 @@ SAY_ALL = {
     *("_name_warning", "_disk_warning"),
 }
 """The functions in which every phrase is a message."""
+
+UNFILLED_HEADERS = re.compile(rb'(?m)^"(Project-Id|Report-Msgid|POT?-|Last-Translator|Language-Team|Generated-By).*\n')
 
 PLURAL = "\0"
 
@@ -227,8 +230,8 @@ def update(language):
     entries.update(wanted(), no_fuzzy_matching=True, update_creation_date=False)
     for each in entries:
         each.flags.clear()
-    with catalogue_file(language).open("wb") as file:
-        write_po(file, entries, width=120, ignore_obsolete=True)
+    write_po(written := BytesIO(), entries, width=120, ignore_obsolete=True)
+    catalogue_file(language).write_bytes(UNFILLED_HEADERS.sub(b"", written.getvalue()))
 
 
 if __name__ == "__main__":

@@ -28,7 +28,12 @@ const paragraphs = (lines) => lines.map((textContent) => element("p", { textCont
 function say(text, { problem = false, undo = null } = {}) {
   toast.className = problem ? "problem" : "";
   toast.replaceChildren(element("span", { textContent: sentence(text) }));
-  if (undo) toast.append(element("button", { textContent: _("Undo"), onclick: () => send("POST", "/api/v1/actions/undo", { action: undo }) }));
+  if (undo) {
+    toast.append(element("button", {
+      textContent: _("Undo"),
+      onclick: () => send("POST", "/api/v1/actions/undo", { action: undo }),
+    }));
+  }
   toast.append(element("button", { textContent: "×", ariaLabel: _("Close"), onclick: () => toast.replaceChildren() }));
 }
 
@@ -44,7 +49,9 @@ function ask(text) {
 // A browser would restore it by place, and so onto other pictures; here each entry is keyed by what it is about.
 const returned = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
 const draft = new Map(returned ? JSON.parse(sessionStorage.getItem(location.href)) : null);
-const draftFields = (within) => [...within.querySelectorAll("form[data-api] [name]:not(button, [type=hidden], [type=password], [type=file])")];
+const draftFields = (
+  within,
+) => [...within.querySelectorAll("form[data-api] [name]:not(button, [type=hidden], [type=password], [type=file])")];
 const entryOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
 function keyOf(field) {
@@ -59,7 +66,9 @@ function note(field) {
 }
 
 function restoreDraft() {
-  for (const form of document.querySelectorAll("form:is([data-api], .filters):not(:has([type=password]))")) form.autocomplete = "off";
+  for (const form of document.querySelectorAll("form:is([data-api], .filters):not(:has([type=password]))")) {
+    form.autocomplete = "off";
+  }
   for (const field of draftFields(document)) {
     if (draft.has(keyOf(field))) field[field.type === "checkbox" ? "checked" : "value"] = draft.get(keyOf(field));
   }
@@ -67,7 +76,9 @@ function restoreDraft() {
 
 // If the field that is being typed in went with the old page, the next letters would run as shortcuts.
 function goOnTyping(old) {
-  const alike = draftFields(document).filter((field) => field.name === old.name && field.form.dataset.api === old.form?.dataset.api);
+  const alike = draftFields(document).filter((field) =>
+    field.name === old.name && field.form.dataset.api === old.form?.dataset.api
+  );
   const heir = alike.find((field) => keyOf(field) === keyOf(old)) ?? alike[0];
   if (!heir) return (lastStrayKey = performance.now());
   if (draft.has(keyOf(old)) && !heir.defaultValue) {
@@ -104,7 +115,12 @@ async function refresh(address = location.href, { unasked = false } = {}) {
 async function call(method, address, body) {
   const json = body && !(body instanceof FormData);
   const { seen } = document.querySelector("main").dataset;
-  const headers = { ...inLanguage, "Panthoot-Ask": "true", ...(seen && { "Panthoot-Seen": seen }), ...(json && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...inLanguage,
+    "Panthoot-Ask": "true",
+    ...(seen && { "Panthoot-Seen": seen }),
+    ...(json && { "Content-Type": "application/json" }),
+  };
   for (;;) {
     const answer = await fetch(address, { method, body: json ? JSON.stringify(body) : body, headers });
     const result = await answer.json();
@@ -119,7 +135,9 @@ async function send(method, address, body, { form, then, preview } = {}) {
   busy = true;
   document.body.ariaBusy = "true";
   const typing = document.activeElement.closest(FIELD);
-  const sent = (form ? draftFields(form) : []).filter((field) => entryOf(field) !== false).map((field) => [keyOf(field), entryOf(field)]);
+  const sent = (form ? draftFields(form) : []).filter((field) => entryOf(field) !== false).map((
+    field,
+  ) => [keyOf(field), entryOf(field)]);
   typing?.blur();
   try {
     const { answer, result } = await call(method, preview ? `${address}?dry_run=true` : address, body);
@@ -129,23 +147,42 @@ async function send(method, address, body, { form, then, preview } = {}) {
     if (result.insist) return await refresh();
     if (!answer.ok) {
       typing?.focus();
-      return output ? output.append(element("p", { className: "problem", textContent: result.detail })) : say(result.detail, { problem: true });
+      return output
+        ? output.append(element("p", { className: "problem", textContent: result.detail }))
+        : say(result.detail, { problem: true });
     }
     if (preview) {
-      const go = element("button", { type: "button", className: "primary", textContent: _("Confirm"), onclick: () => send(method, address, body, { form, then }) });
-      return output.append(element("strong", { textContent: sentence(result.summary) }), ...paragraphs(result.notes), go);
+      const go = element("button", {
+        type: "button",
+        className: "primary",
+        textContent: _("Confirm"),
+        onclick: () => send(method, address, body, { form, then }),
+      });
+      return output.append(
+        element("strong", { textContent: sentence(result.summary) }),
+        ...paragraphs(result.notes),
+        go,
+      );
     }
     for (const [key, entry] of sent) if (draft.get(key) === entry) draft.delete(key);
     if (!result.download) await refresh(then);
     say(result.summary, { undo: result.can_be_undone && result.id });
-    if (result.token) document.getElementById("token").append(element("code", { textContent: result.token }), " ", _("Copy it now: it is shown only this once."));
+    if (result.token) {
+      document.getElementById("token").append(
+        element("code", { textContent: result.token }),
+        " ",
+        _("Copy it now: it is shown only this once."),
+      );
+    }
     if (result.download) {
       const link = element("a", { href: result.download, textContent: _("Download again"), download: "" });
       output.append(...paragraphs(result.notes), link);
       link.click();
     }
   } catch {
-    say(_("HQ did not answer. Check the connection, and reload to see whether the change was made."), { problem: true });
+    say(_("HQ did not answer. Check the connection, and reload to see whether the change was made."), {
+      problem: true,
+    });
   } finally {
     busy = false;
     document.body.ariaBusy = "false";
@@ -173,13 +210,19 @@ document.addEventListener("submit", (event) => {
   const { target: form, submitter: button } = event;
   if (form.dataset.api === undefined) return;
   event.preventDefault();
-  if (form.querySelector(".tick input") && !form.querySelector(".tick :checked")) return say(_("Tick at least one picture first."), { problem: true });
+  if (form.querySelector(".tick input") && !form.querySelector(".tick :checked")) {
+    return say(_("Tick at least one picture first."), { problem: true });
+  }
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) return;
   const method = button?.dataset.method ?? form.dataset.method ?? "POST";
   const chosen = [...form.querySelectorAll("select[data-api]")].find((select) => select.value);
   const address = button?.dataset.api ?? (chosen ?? form).dataset.api;
   const then = button?.dataset.then ?? form.dataset.then;
-  send(method, address, method === "DELETE" ? null : fieldsOf(form, button), { form, then, preview: "preview" in form.dataset });
+  send(method, address, method === "DELETE" ? null : fieldsOf(form, button), {
+    form,
+    then,
+    preview: "preview" in form.dataset,
+  });
 });
 
 document.addEventListener("keydown", (event) => {
@@ -190,7 +233,9 @@ document.addEventListener("keydown", (event) => {
   if (typing || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
   if (event.target.closest(ITEM) && event.key.startsWith("Arrow")) return step(event);
   if (event.key === " " && event.target.matches("button, summary, input, video")) return;
-  const target = document.querySelector(`[data-key~="${CSS.escape(event.key === " " ? "space" : event.key.toLowerCase())}"]`);
+  const target = document.querySelector(
+    `[data-key~="${CSS.escape(event.key === " " ? "space" : event.key.toLowerCase())}"]`,
+  );
   if (!target || (event.repeat && !target.dataset.do)) return;
   event.preventDefault();
   if (target.matches(FIELD)) {
@@ -211,14 +256,21 @@ function step(event) {
 }
 
 // Tab stops once in a grid of pictures or a table, however long it is. Arrows move within it.
-const controlsOf = (item) => [item, ...item.querySelectorAll("*")].filter((each) => each.matches("a[href], button, input:not([type=hidden]), select, summary"));
+const controlsOf = (item) =>
+  [item, ...item.querySelectorAll("*")].filter((each) =>
+    each.matches("a[href], button, input:not([type=hidden]), select, summary")
+  );
 const stopsIn = (list) => [...list.children].filter((item) => !item.hidden && controlsOf(item).length);
 
 function rove(list) {
   const stops = stopsIn(list);
   const current = stops.find((item) => item.contains(document.activeElement)) ?? stops[0];
   const isLong = stops.length > FEW;
-  for (const item of stops) for (const control of controlsOf(item)) control.tabIndex = isLong && item !== current ? -1 : 0;
+  for (const item of stops) {
+    for (const control of controlsOf(item)) {
+      control.tabIndex = isLong && item !== current ? -1 : 0;
+    }
+  }
 }
 
 const roveAll = () => document.querySelectorAll(LIST).forEach(rove);
@@ -231,7 +283,9 @@ document.addEventListener("click", (event) => {
     for (const box of boxes) box.checked = !all;
   } else if (boxes.includes(event.target)) {
     const ends = [boxes.indexOf(lastTicked), boxes.indexOf(event.target)].sort((a, b) => a - b);
-    if (event.shiftKey && ends[0] >= 0) for (const box of boxes.slice(ends[0], ends[1] + 1)) box.checked = event.target.checked;
+    if (event.shiftKey && ends[0] >= 0) {
+      for (const box of boxes.slice(ends[0], ends[1] + 1)) box.checked = event.target.checked;
+    }
     lastTicked = event.target;
   } else if (event.target.matches("a[data-more]")) {
     event.preventDefault();
@@ -249,7 +303,9 @@ document.addEventListener("input", (event) => {
   event.target.closest("[data-preview]")?.querySelector("output").replaceChildren();
   if (!event.target.matches("[data-narrow]")) return;
   const wanted = event.target.value.trim().normalize();
-  for (const card of document.querySelectorAll(event.target.dataset.narrow)) card.hidden = !mentions(card.textContent, wanted);
+  for (const card of document.querySelectorAll(event.target.dataset.narrow)) {
+    card.hidden = !mentions(card.textContent, wanted);
+  }
   roveAll();
 });
 
@@ -269,7 +325,10 @@ async function explainSilence({ target }) {
   const cause = await fetch(target.src, { headers: { ...inLanguage, Range: "bytes=0-0" } })
     .then(async (answer) => (answer.ok ? _("This browser cannot play H.264 video.") : (await answer.json()).detail))
     .catch(() => _("HQ did not answer."));
-  Object.assign(document.getElementById("no-file"), { textContent: `${_("The clip does not play.")} ${sentence(cause)}`, className: "problem" });
+  Object.assign(document.getElementById("no-file"), {
+    textContent: `${_("The clip does not play.")} ${sentence(cause)}`,
+    className: "problem",
+  });
 }
 
 document.addEventListener("error", explainSilence, true);
@@ -278,12 +337,17 @@ document.addEventListener("error", explainSilence, true);
 function offer(select, options) {
   const [all, chosen] = [select.options[0], select.selectedOptions[0]];
   const offered = options.map(([value, text]) => new Option(text, value));
-  select.replaceChildren(all, ...offered, ...(offered.some((each) => each.value === chosen.value) || chosen === all ? [] : [chosen]));
+  select.replaceChildren(
+    all,
+    ...offered,
+    ...(offered.some((each) => each.value === chosen.value) || chosen === all ? [] : [chosen]),
+  );
   select.value = chosen.value;
 }
 
 function listen(list) {
-  const show = (className, textContent) => Object.assign(document.getElementById("connection"), { className, textContent });
+  const show = (className, textContent) =>
+    Object.assign(document.getElementById("connection"), { className, textContent });
   const events = (stream = new EventSource(list.dataset.events));
   events.onopen = () => show("live", _("live"));
   events.onmessage = (event) => {
@@ -291,17 +355,23 @@ function listen(list) {
     const next = new URL(location.href);
     next.searchParams.set("before", older);
     Object.assign(document.getElementById("older"), { href: next, hidden: !older });
-    for (const card of [...list.children]) if (!order.includes(Number(card.dataset.id)) || card.dataset.id in changed) card.remove();
+    for (const card of [...list.children]) {
+      if (!order.includes(Number(card.dataset.id)) || card.dataset.id in changed) card.remove();
+    }
     order.forEach((id, place) => {
-      const card = id in changed ? element("template", { innerHTML: changed[id] }).content.firstElementChild : list.querySelector(`[data-id="${id}"]`);
+      const card = id in changed
+        ? element("template", { innerHTML: changed[id] }).content.firstElementChild
+        : list.querySelector(`[data-id="${id}"]`);
       if (card !== list.children[place]) list.insertBefore(card, list.children[place] ?? null);
     });
     rove(list);
   };
   events.addEventListener("choices", (event) => {
-    for (const [name, options] of Object.entries(JSON.parse(event.data))) offer(document.querySelector(`.filters [name=${name}]`), options);
+    for (const [name, options] of Object.entries(JSON.parse(event.data))) {
+      offer(document.querySelector(`.filters [name=${name}]`), options);
+    }
   });
-  events.onerror = async () => {
+  events.onerror = () => {
     show("reconnecting", _("reconnecting"));
     // The browser retries a dropped connection by itself, but not one that was answered with an error.
     if (events.readyState === EventSource.CLOSED) later(5000);

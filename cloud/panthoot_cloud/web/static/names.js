@@ -6,5 +6,7 @@ document.addEventListener("input", async ({ target: field }) => {
   const headers = { "Panthoot-Language": document.documentElement.lang };
   const answer = await fetch(`/api/v1/species/names?${new URLSearchParams({ typed })}`, { headers }).catch(() => null);
   const names = answer?.ok && (await answer.json());
-  if (names && field.value === typed) field.list?.replaceChildren(...names.map(({ name, label }) => new Option(label, name)));
+  if (names && field.value === typed) {
+    field.list?.replaceChildren(...names.map(({ name, label }) => new Option(label, name)));
+  }
 });

@@ -17,7 +17,9 @@ function show(number) {
   clip()?.pause();
   place = (number + figures().length) % figures().length;
   figures().forEach((figure, each) => (figure.hidden = each !== place));
-  for (const button of viewer.querySelectorAll("[data-frame]")) button.ariaCurrent = String(Number(button.dataset.frame) === place);
+  for (const button of viewer.querySelectorAll("[data-frame]")) {
+    button.ariaCurrent = String(Number(button.dataset.frame) === place);
+  }
   for (const field of document.querySelectorAll("[data-shown-file]")) field.value = figures()[place].dataset.file;
   apply();
 }
@@ -28,7 +30,11 @@ function apply() {
   viewer.querySelector("[data-do=boxes]").ariaPressed = String(chosen.boxes);
   const play = viewer.querySelector("[data-do=play] span");
   play.textContent = chosen.playing ? play.dataset.pause : play.dataset.play;
-  for (const name in LEVELS) viewer.querySelector(`[data-do=${name}] span`).textContent = `×${chosen[name].toLocaleString(document.documentElement.lang)}`;
+  for (const name in LEVELS) {
+    viewer.querySelector(`[data-do=${name}] span`).textContent = `×${
+      chosen[name].toLocaleString(document.documentElement.lang)
+    }`;
+  }
   clearTimeout(timer);
   const video = clip();
   if (video) {
@@ -36,13 +42,18 @@ function apply() {
     video.onended = () => chosen.playing && show(place + 1);
     video.preload = "auto";
     chosen.playing ? video.play().catch(() => {}) : video.pause();
-  } else if (chosen.playing && figures().length > 1) timer = setTimeout(() => viewer.isConnected && show(place + 1), PHOTO_PAUSE / chosen.speed);
+  } else if (chosen.playing && figures().length > 1) {
+    timer = setTimeout(() => viewer.isConnected && show(place + 1), PHOTO_PAUSE / chosen.speed);
+  }
   drawBoxes();
 }
 
 function boxAt(boxes, t) {
   if (t < boxes[0][0] - NEAR_SECONDS || t > boxes.at(-1)[0] + NEAR_SECONDS) return null;
-  const [before, after] = [boxes.findLast(([at]) => at <= t) ?? boxes[0], boxes.find(([at]) => at >= t) ?? boxes.at(-1)];
+  const [before, after] = [
+    boxes.findLast(([at]) => at <= t) ?? boxes[0],
+    boxes.find(([at]) => at >= t) ?? boxes.at(-1),
+  ];
   const share = after[0] > before[0] ? (t - before[0]) / (after[0] - before[0]) : 0;
   return before.map((value, side) => value + share * (after[side] - value)).slice(1);
 }
@@ -97,7 +108,9 @@ document.addEventListener("keydown", (event) => {
   goTo(place + by);
 });
 
-for (const name of ["timeupdate", "seeked"]) document.addEventListener(name, () => viewer?.isConnected && drawBoxes(), true);
+for (const name of ["timeupdate", "seeked"]) {
+  document.addEventListener(name, () => viewer?.isConnected && drawBoxes(), true);
+}
 
 // A new visit plays by itself, unless its user prefers stillness. The same one, drawn again, stays where it was.
 function open() {
