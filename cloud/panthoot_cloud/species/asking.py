@@ -12,6 +12,7 @@ from panthoot_cloud.errors import NotFoundError
 from panthoot_cloud.reclassification.review import similarity_order, suggestions
 from panthoot_cloud.sightings.labels import UNJUDGED
 from panthoot_cloud.species.fits import Lesson
+from panthoot_cloud.species.reading import only_named
 from panthoot_cloud.store.tables import Action, Sighting
 from panthoot_core.species.taxonomy import Guess
 from panthoot_core.vision.boxes import Box
@@ -40,13 +41,16 @@ class Frame(NamedTuple):
     box: Box
 
 
-def progress_of(lessons: Sequence[Lesson], precision: float) -> Progress:
+def progress_of(session: Session, lessons: Sequence[Lesson], precision: float) -> Progress:
+    """Naming a face teaches HQ too, but nothing of the other species, so it does not count as an answer."""
     sightings = sum(len(each.sightings) for each in lessons)
-    answers = sum(len(each.answers) for each in lessons)
+    judged = sum(len(each.answers) for each in lessons)
+    named = only_named(session)
+    answers = sum(each.sightings[row] not in named for each in lessons for row in each.answers)
     chances = [each.result.right for each in lessons if each.result.right is not None]
     right = float(np.concatenate(chances).mean()) if chances else None
     is_sure = answers >= ENOUGH_ANSWERS and (right is None or right >= precision)
-    return Progress(sightings, answers, right, is_sure or 0 < sightings == answers)
+    return Progress(sightings, answers, right, is_sure or 0 < sightings == judged)
 
 
 def is_wanted(session: Session) -> bool:

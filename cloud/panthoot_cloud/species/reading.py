@@ -22,10 +22,8 @@ from panthoot_core.vision.vectors import unpack
 MAX_SIGHTINGS = 200_000
 """The latest are refitted, with all that people judged. Older ones keep the labels that they have."""
 
-_JUDGED = (
-    select(Sighting.id).where(Sighting.corrected_by.is_not(None)),
-    select(Face.sighting_id).where(Face.verdict == "confirmed", Face.is_own, Face.sighting_id.is_not(None)),
-)
+_NAMED = select(Face.sighting_id).where(Face.verdict == "confirmed", Face.is_own, Face.sighting_id.is_not(None))
+_JUDGED = select(Sighting.id).where(Sighting.corrected_by.is_not(None)), _NAMED
 
 
 def answers_version(session: Session) -> object:
@@ -48,6 +46,11 @@ def read_answers(session: Session) -> dict[int, Taxon]:
     query = select(Sighting.id, Sighting.label, Sighting.lineage).where(Sighting.id.in_(union_all(*_JUDGED)))
     rows = session.connection().execute(query.order_by(Sighting.id.desc()))
     return {sighting: Taxon(label, tuple(lineage)) for sighting, label, lineage in rows}
+
+
+def only_named(session: Session) -> set[int]:
+    """The sightings whose face a person named, and whose label nobody gave."""
+    return set(session.scalars(select(Sighting.id).where(Sighting.id.in_(_NAMED), Sighting.corrected_by.is_(None))))
 
 
 def read_site(session: Session, models: Models | None) -> Site:

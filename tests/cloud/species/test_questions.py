@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 from support.browsing import parts, signed_in
-from support.samples import Population, animal, deliver, jpeg, other, report, sure, unsure
+from support.samples import Population, animal, ape, deliver, jpeg, other, report, sure, unsure
 
+from panthoot_cloud.decisions.catalogue import Catalogue
 from panthoot_cloud.species.asking import is_wanted
 from panthoot_cloud.species.reading import read_site
 from panthoot_cloud.store.tables import Sighting
@@ -65,6 +66,15 @@ def test_forty_answers_in_everyday_words_label_the_survey(hq):
     progress = client.get(f"{API}/progress").json()
     assert (progress["answers"], progress["is_enough"], progress["right"] > 0.95) == (40, True, True)
     assert client.get(f"{API}/questions").json()[0]["suggestions"][0]["score"] > 0.9
+
+
+def test_named_faces_are_no_answers(hq):
+    looks = {"species_vector": animal(LOOKS.faces([0])[0], unsure()).species_vector}
+    deliver(hq.store, *(report(n, ape([1, 0]).model_copy(update=looks)) for n in range(2, 47)))
+    Catalogue(hq.store, "ana").name(range(1, 46), "Akwaba")
+    hq.refiner.catch_up()
+    progress = signed_in(hq).get(f"{API}/progress").json()
+    assert (progress["sightings"], progress["answers"], progress["is_enough"]) == (135, 0, False)
 
 
 def test_questions_page_and_leave_out_people_and_what_is_answered(any_store):

@@ -78,7 +78,7 @@ def questions(session: Reading, hq: ThisHq, offset: Id = 0, limit: Limit = 100) 
 @router.get("/progress")
 def progress(session: Reading, hq: ThisHq) -> Progress:
     regions = sorted(region.survey_regions(session)) if hq.models().site.is_open else None
-    made = asking.progress_of(hq.refiner.lessons(), hq.settings.species_precision)
+    made = asking.progress_of(session, hq.refiner.lessons(), hq.settings.species_precision)
     return Progress(**made._asdict(), regions=regions)
 
 
