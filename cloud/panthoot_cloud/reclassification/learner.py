@@ -15,13 +15,16 @@ from panthoot_cloud.reclassification.classes import Classes
 from panthoot_cloud.reclassification.detections import Answers, Detections, Result
 from panthoot_cloud.reclassification.graph import Graph, chunks, learn_space, likeness
 from panthoot_cloud.reclassification.labeller import Labeller
-from panthoot_core.species.taxonomy import ANIMAL, MAMMAL
+from panthoot_core.species.taxonomy import ANIMAL, BLANK, MAMMAL
 from panthoot_core.vision.boxes import Floats
 
 RIDGE = 0.05
 
 MAX_TEACHERS = 600
 """Of more answers than this, an equal number of each kind teach."""
+
+BLANK_ANSWERS = 3
+"""Before it calls a sighting blank, which takes that out of the results. One dark crop is like many an animal."""
 
 MERGE_EVIDENCE = 1.5
 """Once people have called about this many white-tailed deer just "deer", the two are one class."""
@@ -70,7 +73,8 @@ class Learner:
             column_of = {taxon: classes.columns[classes.branch(taxon)] for taxon in said}
             rows, columns = np.array(list(telling)), np.array([column_of[taxon] for taxon in telling.values()])
             chances = self._corrected(chances, classes, rows, columns)
-        refinements, right = self._labeller.labels(chances, classes, set(said))
+        is_blank_known = sum(taxon == BLANK for taxon in telling.values()) >= BLANK_ANSWERS
+        refinements, right = self._labeller.labels(chances, classes, set(said) - (set() if is_blank_known else {BLANK}))
         right[list(answers)] = [row in telling for row in answers]
         refinements = {row: each for row, each in refinements.items() if row not in answers}
         return Result(refinements, self._space, list(classes.taxa.values()), chances, right)

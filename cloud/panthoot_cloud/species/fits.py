@@ -9,7 +9,7 @@ from panthoot_cloud.reclassification.apes import Settled, settle_ape
 from panthoot_cloud.reclassification.detections import Answers, Detections, Labelled, Refinement, Result
 from panthoot_cloud.reclassification.methods import Method, fit
 from panthoot_cloud.reclassification.questions import Questions
-from panthoot_core.species.taxonomy import Lineage, Taxon
+from panthoot_core.species.taxonomy import Lineage, Taxon, holds
 from panthoot_core.vision.boxes import Floats
 
 Outcome = Refinement | Settled | None
@@ -34,6 +34,8 @@ class Stored:
     """Those that may be people."""
     guests: set[int] = field(default_factory=set)
     """Those of another embedder, which are here only to teach."""
+    is_earlier: bool = False
+    """HQ has another embedder now. These keep their first labels, unless narrowed or taught otherwise."""
 
     def add(self, sighting: int, label: Labelled, vector: Floats) -> int:
         self.sightings.append(sighting)
@@ -75,6 +77,7 @@ class Fit:
         self._apes = {
             row: label for row, label in enumerate(stored.labels) if row in stored.matched or label.taxon.is_ape
         }
+        self._firsts = [label.taxon for label in stored.labels] if stored.is_earlier else None
         self._unwritten: dict[int, Outcome] = {}
 
     def teach(self, said: Mapping[int, Taxon]) -> None:
@@ -82,15 +85,20 @@ class Fit:
         stored = self._stored
         answers = {self._rows[sighting]: taxon for sighting, taxon in said.items() if sighting in self._rows}
         result = self._fitted(answers)
-        wanted: dict[int, Outcome] = dict(result.refinements)
+        taught = set(answers.values())
+        refinements = {row: each for row, each in result.refinements.items() if self._may_give(row, each.taxon, taught)}
+        wanted: dict[int, Outcome] = dict(refinements)
         for row, first in self._apes.items():
             has_face, matched = row in stored.matched, stored.matched.get(row)
-            wanted[row] = settle_ape(first, result.refinements.get(row), has_face, matched, self._resident)
+            wanted[row] = settle_ape(first, refinements.get(row), has_face, matched, self._resident)
         stored.refined |= dict.fromkeys(answers, _UNKNOWN)
         due = sorted((wanted.keys() | stored.refined.keys()) - answers.keys() - stored.guests)
         self._unwritten = {row: wanted.get(row) for row in due if _brief(wanted.get(row)) != stored.refined.get(row)}
         questions = Questions.of(result, answers, stored.hidden | stored.guests)
         self.lesson = Lesson(stored.sightings, self._rows, replace(result, refinements={}), answers, questions)
+
+    def _may_give(self, row: int, taxon: Taxon, taught: set[Taxon]) -> bool:
+        return self._firsts is None or taxon in taught or holds(self._firsts[row].lineage, taxon.lineage)
 
     def take_unwritten(self, limit: int) -> dict[int, Outcome]:
         """By sighting, the newest first. They count as written from now on."""

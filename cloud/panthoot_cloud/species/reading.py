@@ -93,6 +93,8 @@ def read_sightings(session: Session, models: Models | None) -> list[Stored]:
             stored.hidden.add(at)
 
     entry = models.species_embedder.entry if models else None
+    for (space, _), stored in by_space.items():
+        stored.is_earlier = entry is not None and space != entry.fingerprint
     if entry and (own := by_space.get((entry.fingerprint, entry.dimensions))):
         for sighting, vector in teachers(session, entry.fingerprint):
             own.guests.add(own.add(sighting, Labelled(ANIMAL, 0.0), vector))

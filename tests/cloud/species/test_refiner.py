@@ -12,6 +12,7 @@ from panthoot_cloud.species import fits as module
 from panthoot_cloud.species.refiner import Refiner
 from panthoot_cloud.store.tables import Face, Sighting
 from panthoot_core.protocol.messages import PictureMessage
+from panthoot_core.species.taxonomy import BLANK
 
 LOOKS = Population(3, nuisance=0.2)
 
@@ -136,3 +137,23 @@ def test_corrections_made_under_another_embedder_go_on_teaching_from_their_pictu
     Refiner(any_store, "neighbours", 0.95, cache(painted_models)).catch_up()
     assert label(any_store, 21) == ("bongo", "animal", "neighbours", None)
     assert label(any_store, 1) == ("bongo", "animal", None, "ada")
+
+
+@pytest.mark.parametrize(("answers", "expected"), [(1, "animal"), (5, "blank")])
+def test_one_answer_makes_nothing_else_blank(store, answers, expected):
+    refiner = fill(store, *animals(unsure(), 2, 20))
+    Catalogue(store, "ada").correct(range(2, 2 + answers), BLANK)
+    refiner.catch_up()
+    assert label(store)[0] == expected
+
+
+@pytest.mark.parametrize(("space", "expected"), [("species-1", "impala"), ("earlier", "bobcat")])
+def test_the_labels_of_an_earlier_embedder_stay(store, space, expected):
+    tracks = (
+        *animals(unsure(taxon("bobcat"), bobcat=0.4, impala=0.3), 1, 1),
+        *animals(sure("impala"), 1, 30),
+        *animals(sure("lion"), 0, 30),
+    )
+    deliver(store, report(1, *tracks, found={"species_space": space}))
+    Refiner(store, "neighbours", 0.95, cache(painted_models)).catch_up()
+    assert label(store)[0] == expected
