@@ -26,7 +26,8 @@ run: $(VENV)/base.installed $(GPU:%=$(VENV)/%.installed)
 	@exec $(BIN)/panthoot up "$$INBOX" $(ARGS)
 
 test: $(VENV)/dev.installed $(GPU:%=$(VENV)/%.installed)
-	$(BIN)/pytest $(ARGS)
+	@# Two test files run at once, and the threads of their numerical libraries would spin against each other.
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(or $(ARGS),--numprocesses 2 --dist loadfile --durations 25)
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

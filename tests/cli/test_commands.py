@@ -76,3 +76,13 @@ def test_the_evaluations_give_figures_and_plots(command, named_faces, tmp_path):
     assert min(fitted["random_splits"], knn["random_splits"], pairs["roc_auc"]) > 0.6
     assert "purity" in command("evaluate", "discovery", named_faces, "--crops")
     assert {path.read_bytes()[1:4] for path in tmp_path.glob("*.png")} == {b"PNG"}
+
+
+def test_enrolling_chimpanzees_as_gorillas_is_remarked_on(command, named_faces, tmp_path):
+    def said(species):
+        return " ".join(
+            command("hq", "enrol", named_faces, "--crops", "--species", species, "--data", tmp_path / species).split()
+        )
+
+    assert "looks like chimpanzee as gorilla" in said("gorilla")
+    assert "looks like" not in said("chimpanzee") + said("bonobo")

@@ -40,10 +40,13 @@ class Catalogue:
         self._store = store
         self._actor = actor
 
-    def enrol(self, portraits: Sequence[tuple[str, Portrait]], species: str) -> Action:
+    def enrol(self, portraits: Sequence[tuple[str, Portrait]], species: str, looks_like: str | None = None) -> Action:
         """Add named photos to the gallery, with any individuals that are new. A photo counts once."""
         with changing(self._store, self._actor) as change:
             known = {key(i.name): i for i in change.session.scalars(select(Individual).where(~Individual.retired))}
+            # The species models take a bonobo for a chimpanzee.
+            if looks_like not in (None, species) and {looks_like, species} != {"chimpanzee", "bonobo"}:
+                change.doubt(f"That enrols what looks like {looks_like} as {species}.")
             added = 0
             for name, portrait in portraits:
                 same = key(clean(name))

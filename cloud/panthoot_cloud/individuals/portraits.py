@@ -1,6 +1,7 @@
 """Faces from photos that people bring, for enrolling or identifying."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,12 @@ from panthoot_core.inference.models import Models
 from panthoot_core.media import UnreadableError
 from panthoot_core.media.files import printable
 from panthoot_core.media.photo import open_photo
-from panthoot_core.species.taxonomy import APE_TAXA
+from panthoot_core.species.ensemble import SURE_CLASS
+from panthoot_core.species.taxonomy import APE_TAXA, ape_species
 from panthoot_core.vision.boxes import WHOLE_FRAME, Box, Floats
-from panthoot_core.vision.pictures import Picture, cut
+from panthoot_core.vision.pictures import Picture, cut, from_jpeg
+
+SPECIES_SAMPLE = 4
 
 MAIN_FACE_LEAD = 2.0
 """Among several faces, one is the photo's subject only if it has this many times the area of the next."""
@@ -61,6 +65,13 @@ def read_portrait(path: Path, models: Models, *, is_crop: bool) -> Portrait:
         space=models.face_embedder.entry.fingerprint,
         vector=models.face_embedder.embed([crop])[0],
     )
+
+
+def apparent_ape(portraits: Sequence[Portrait], models: Models) -> str | None:
+    """The species that these faces clearly look like, going by a few of them."""
+    sample = [from_jpeg(portrait.jpeg) for portrait in portraits[:: len(portraits) // SPECIES_SAMPLE + 1]]
+    taxon, score = models.zero_shot.guesses(models.species_embedder.embed(sample))[0]
+    return species if score > SURE_CLASS and (species := ape_species(taxon)) in APE_TAXA else None
 
 
 def require_ape(species: str) -> str:

@@ -89,12 +89,14 @@ def enrol(
     """Add named photos to the gallery. A running HQ then matches earlier sightings again."""
     from panthoot_cloud.decisions.catalogue import Catalogue
     from panthoot_cloud.individuals.folder import NamedFaces
-    from panthoot_cloud.individuals.portraits import require_ape
+    from panthoot_cloud.individuals.portraits import apparent_ape, require_ape
     from panthoot_cloud.stations.rollouts import Rollouts
 
     settings = load_settings(config, data=data, bundle=bundle)
     species = require_ape(species)
     with open_store(settings, create=True) as store:
-        named = NamedFaces.read(folder, Rollouts(store, settings).selection().current(), are_crops=crops)
-        action = Catalogue(store, actor()).enrol(named.portraits, species)
+        models = Rollouts(store, settings).selection().current()
+        named = NamedFaces.read(folder, models, are_crops=crops)
+        looks_like = apparent_ape([portrait for _, portrait in named.portraits], models)
+        action = Catalogue(store, actor()).enrol(named.portraits, species, looks_like)
     say(f"{action.summary.capitalize()}; the folder names {len(named.names)} individual(s).")

@@ -12,7 +12,14 @@ from pydantic import BaseModel
 
 from panthoot_cloud.decisions.catalogue import DEFAULT_SPECIES, Catalogue
 from panthoot_cloud.individuals.faces import FaceFilter, Group, find_faces, get_face, largest_groups
-from panthoot_cloud.individuals.portraits import NoFaceError, NoPortraitError, Portrait, read_portrait, require_ape
+from panthoot_cloud.individuals.portraits import (
+    NoFaceError,
+    NoPortraitError,
+    Portrait,
+    apparent_ape,
+    read_portrait,
+    require_ape,
+)
 from panthoot_cloud.individuals.reembedding import individuals_lost_by
 from panthoot_cloud.matching import gallery
 from panthoot_cloud.privacy.masking import picture_of_face
@@ -119,7 +126,8 @@ def enrol(
     crops: Crops = False,
 ) -> Action:
     models = hq.models()
-    return catalogue.enrol([(name, _portrait(photo, models, crops)) for photo in photos], require_ape(species))
+    portraits = [_portrait(photo, models, crops) for photo in photos]
+    return catalogue.enrol([(name, each) for each in portraits], require_ape(species), apparent_ape(portraits, models))
 
 
 @router.post("/faces/confirm", response_model=ActionView)
