@@ -36,12 +36,15 @@ MARGIN_WEIGHT = 0.75
 DOUBTED_FACES = 2
 """An individual with this many faces needs 1.4 times the likeness of one with very many."""
 
+KINSHIP_WEIGHT = 2.0
+"""To an embedder of chimpanzees all gorillas look alike, which raises both of the cosines in a `confidence`."""
+
 CHANCE_ABOVE = 0.3
 CHANCE_BELOW = 0.7
 """Over the root of its number of individuals: how far a gallery's own threshold lies from the embedder's by chance.
 
 A few individuals say little about strangers who look like one of them, so a low threshold is the less believed.
-These four and the metric's shrinkage were chosen on individuals set aside from the starter's training faces.
+They, the margin's weight and the metric's shrinkage were chosen on individuals set aside from the training faces.
 """
 
 
@@ -100,6 +103,14 @@ def confidence(gallery: Enrolled, vectors: Floats, scores: Floats) -> Floats:
     likeness = best + MARGIN_WEIGHT * (best - rival) + gallery.nearest(vectors, columns)
     sureness: Floats = likeness / np.sqrt(1 + DOUBTED_FACES / gallery.counts[columns])
     return sureness
+
+
+def kinship(faces: Enrolled) -> float:
+    """The mean cosine of two individuals' faces. It is near zero for the ape that the embedder was trained on."""
+    if (count := len(faces.ids)) < 2:
+        return 0.0
+    means = np.stack([faces.vectors(rows).mean(axis=0) for rows in faces.rows_by_individual])
+    return max(0.0, float(np.square(means.sum(axis=0)).sum() - np.square(means).sum()) / (count * (count - 1)))
 
 
 def moved(prior: float, own: float | None, individuals: int) -> float:

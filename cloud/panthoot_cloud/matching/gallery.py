@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from panthoot_cloud.matching.calibration import Scorer, calibrate, confidence, moved
+from panthoot_cloud.matching.calibration import KINSHIP_WEIGHT, Scorer, calibrate, confidence, kinship, moved
 from panthoot_cloud.matching.enrolled import Enrolled
 from panthoot_cloud.matching.fitted import FittedMetric
 from panthoot_cloud.matching.knn import NearestNeighbours
@@ -63,6 +63,7 @@ class Gallery:
         self.known_above = self.thresholds and self.thresholds.known
         if matcher == "fitted" and embedder and embedder.known_above is not None:
             self.known_above = moved(embedder.known_above, self.known_above, len(faces.ids))
+            self.known_above += 0 if self.thresholds else KINSHIP_WEIGHT * kinship(faces)
 
     def match(self, query: Query) -> Outcome:
         return self.match_scene([query])[0]

@@ -149,3 +149,12 @@ def test_an_individual_with_few_faces_needs_a_closer_match():
 def test_a_first_individuals_other_faces_are_not_called_strangers():
     gallery = Gallery(Enrolled.of([pack(np.array([1.0, 0, 0]))], [0], [""]), "fitted", WITH_PRIOR)
     assert [ask(gallery, vector).decision for vector in ([0.2, 1, 0], [0, 1, 0])] == ["unsure", "new"]
+
+
+def test_a_small_gallery_of_apes_that_all_look_alike_to_the_embedder_asks_for_more():
+    def known_above(*faces):
+        packed = [pack(np.array(face, np.float32)) for face in faces]
+        return Gallery(Enrolled.of(packed, range(2), [""] * 2), "fitted", WITH_PRIOR).known_above
+
+    assert known_above([1, 0, 0], [0, 1, 0]) == pytest.approx(0.9)
+    assert known_above([1, 0, 1], [0, 1, 1]) == pytest.approx(0.9 + 2 * 0.5)

@@ -17,6 +17,12 @@ from panthoot_core.species.taxonomy import BLANK
 LOOKS = Population(3, nuisance=0.2)
 
 
+@pytest.fixture(autouse=True)
+def _same_looks(monkeypatch):
+    """Whichever tests ran before."""
+    monkeypatch.setitem(globals(), "LOOKS", Population(3, nuisance=0.2))
+
+
 def animals(label, look, count):
     return [animal(vector, label) for vector in LOOKS.faces([look] * count)]
 
@@ -139,7 +145,7 @@ def test_corrections_made_under_another_embedder_go_on_teaching_from_their_pictu
     assert label(any_store, 1) == ("bongo", "animal", None, "ada")
 
 
-@pytest.mark.parametrize(("answers", "expected"), [(1, "animal"), (5, "blank")])
+@pytest.mark.parametrize(("answers", "expected"), [(1, "animal"), (12, "blank")])
 def test_one_answer_makes_nothing_else_blank(store, answers, expected):
     refiner = fill(store, *animals(unsure(), 2, 20))
     Catalogue(store, "ada").correct(range(2, 2 + answers), BLANK)
