@@ -109,7 +109,7 @@ def kinship(faces: Enrolled) -> float:
     """The mean cosine of two individuals' faces. It is near zero for the ape that the embedder was trained on."""
     if (count := len(faces.ids)) < 2:
         return 0.0
-    means = np.stack([faces.vectors(rows).mean(axis=0) for rows in faces.rows_by_individual])
+    means = faces.means
     return max(0.0, float(np.square(means.sum(axis=0)).sum() - np.square(means).sum()) / (count * (count - 1)))
 
 

@@ -70,6 +70,11 @@ class Enrolled:
         """Of each individual's faces."""
         return np.bincount(self.columns)
 
+    @cached_property
+    def means(self) -> Floats:
+        """Each individual's mean face."""
+        return np.stack([self.vectors(rows).mean(axis=0) for rows in self.rows_by_individual])
+
     def nearest(self, vectors: Floats, columns: Integers) -> Floats:
         """Each vector's cosine with the most alike face of the individual in its column."""
         cosines = np.empty(len(vectors), np.float32)

@@ -24,7 +24,7 @@ SPREAD_FACES = 1500
 
 class FittedMetric:
     def __init__(self, faces: Enrolled) -> None:
-        means = np.stack([faces.vectors(rows).mean(axis=0) for rows in faces.rows_by_individual])
+        means = faces.means
         self._origin = means.sum(axis=0) / (len(means) + PRIOR_INDIVIDUALS)
         self._nuisance = _nuisance(faces, means)
         self._centroids = self._place(means)

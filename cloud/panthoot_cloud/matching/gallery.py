@@ -120,10 +120,10 @@ class Gallery:
     def _is_known(self, query: Query, allowed: Sequence[int], sureness: float) -> bool:
         if self.known_above is not None:
             return sureness - query.doubt >= self.known_above
+        if self._embedder is None:
+            return False
         nearest, *rival = (self._nearest(query, column) for column in allowed[:2])
-        return self._embedder is not None and nearest - query.doubt >= self._embedder.same_above > max(
-            rival, default=-1
-        )
+        return nearest - query.doubt >= self._embedder.same_above > max(rival, default=-1)
 
     def _nearest(self, query: Query, column: int) -> float:
         return float(self.faces.nearest(query.vector[None], np.array([column]))[0])
